@@ -1,0 +1,74 @@
+/** The `gc.*` metadata keys. Their spelling is shared with existing cities and scripts. */
+export const Key = {
+  // Written by whoever does a step.
+  outcome: "gc.outcome",
+  failureClass: "gc.failure_class",
+  failureReason: "gc.failure_reason",
+  outputJson: "gc.output_json",
+
+  // Written by a formula's author.
+  kind: "gc.kind",
+  runTarget: "gc.run_target",
+  scopeName: "gc.scope_name",
+  scopeRef: "gc.scope_ref",
+  scopeRole: "gc.scope_role",
+  onFail: "gc.on_fail",
+  continuationGroup: "gc.continuation_group",
+  sessionAffinity: "gc.session_affinity",
+  outputJsonRequired: "gc.output_json_required",
+  requiredArtifact: "gc.required_artifact",
+  requiredArtifacts: "gc.required_artifacts",
+  workDir: "gc.work_dir",
+  checkHoldExitCode: "gc.check_hold_exit_code",
+
+  // What a bead is.
+  rootBeadId: "gc.root_bead_id",
+  stepId: "gc.step_id",
+  stepRef: "gc.step_ref",
+  attempt: "gc.attempt",
+  controlFor: "gc.control_for",
+  logicalBeadId: "gc.logical_bead_id",
+  ralphStepId: "gc.ralph_step_id",
+  originalKind: "gc.original_kind",
+  formulaName: "gc.formula_name",
+  formulaContract: "gc.formula_contract",
+  formulaHash: "gc.formula_hash",
+  formulaSource: "gc.formula_source",
+  inputConvoyId: "gc.input_convoy_id",
+  sourceBeadId: "gc.source_bead_id",
+  synthetic: "gc.synthetic",
+
+  // A control's settings.
+  maxAttempts: "gc.max_attempts",
+  onExhausted: "gc.on_exhausted",
+  checkMode: "gc.check_mode",
+  checkPath: "gc.check_path",
+  checkTimeout: "gc.check_timeout",
+
+  // Routing.
+  routedTo: "gc.routed_to",
+  executionRoutedTo: "gc.execution_routed_to",
+  sessionId: "gc.session_id",
+  sessionName: "gc.session_name",
+  workBranch: "gc.work_branch",
+
+  // Results that the engine records.
+  attemptLog: "gc.attempt_log",
+  failedAttempt: "gc.failed_attempt",
+  finalDisposition: "gc.final_disposition",
+  controllerError: "gc.controller_error",
+  feedback: "gc.feedback",
+  exitCode: "gc.exit_code",
+  stdout: "gc.stdout",
+  stderr: "gc.stderr",
+  errorStack: "gc.error_stack",
+  spawnedCount: "gc.spawned_count",
+  drainManifest: "gc.drain_manifest",
+  drainState: "gc.drain_state",
+  drainMemberId: "gc.drain_member_id",
+  drainIndex: "gc.drain_index",
+  drainReservation: "gc.exclusive_drain_reservation",
+} as const
+
+/** A bead's metadata. Keys without the `gc.` prefix are the user's. */
+export type Metadata = Readonly<Record<string, string>>
