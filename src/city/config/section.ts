@@ -1,0 +1,107 @@
+// Typed reads of one table of a config file. A value of the wrong type is an error at its line.
+import { existsSync } from "node:fs"
+import { dirname, resolve } from "node:path"
+import type { Diagnostic } from "../../base/diagnostic.ts"
+import { type Document, readDocument } from "../../base/document.ts"
+import { InvalidInput } from "../../base/errors.ts"
+
+type Table = Readonly<Record<string, unknown>>
+
+const isTable = (value: unknown): value is Table =>
+  typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date)
+const isText = (value: unknown): value is string => typeof value === "string"
+const isInteger = (value: unknown): value is number => Number.isInteger(value)
+const isBoolean = (value: unknown): value is boolean => typeof value === "boolean"
+const isListOf =
+  <A>(isItem: (item: unknown) => item is A) =>
+  (value: unknown): value is ReadonlyArray<A> =>
+    Array.isArray(value) && value.every(isItem)
+
+export class Section {
+  readonly file: string
+  readonly #document: Document | undefined
+  readonly #path: ReadonlyArray<string | number>
+  readonly #table: Table
+
+  private constructor(
+    file: string,
+    document: Document | undefined,
+    path: ReadonlyArray<string | number>,
+    table: Table,
+  ) {
+    this.file = file
+    this.#document = document
+    this.#path = path
+    this.#table = table
+  }
+
+  static read(file: string): Section {
+    const document = readDocument(file)
+    return new Section(file, document, [], isTable(document.value) ? document.value : {})
+  }
+
+  /** A file that does not exist reads as an empty one. */
+  static readOptional(file: string): Section {
+    return existsSync(file) ? Section.read(file) : new Section(file, undefined, [], {})
+  }
+
+  get keys(): ReadonlyArray<string> {
+    return Object.keys(this.#table)
+  }
+
+  diagnostic(key: string, message: string, severity: Diagnostic["severity"] = "error"): Diagnostic {
+    return { severity, message, file: this.file, line: this.#document?.lineOf([...this.#path, key]) }
+  }
+
+  /** `complaint` follows the key's full name. */
+  fail(key: string, complaint: string): never {
+    const name = [...this.#path, key].filter(isText).join(".")
+    throw new InvalidInput([this.diagnostic(key, `${name} ${complaint}`)])
+  }
+
+  #get<A>(key: string, accepts: (value: unknown) => value is A, expected: string): A | undefined {
+    if (!Object.hasOwn(this.#table, key)) return undefined
+    const value = this.#table[key]
+    return accepts(value) ? value : this.fail(key, `must be ${expected}`)
+  }
+
+  text(key: string): string | undefined {
+    return this.#get(key, isText, "a string")
+  }
+
+  requiredText(key: string): string {
+    return this.text(key) || this.fail(key, "is required")
+  }
+
+  texts(key: string): ReadonlyArray<string> {
+    return this.#get(key, isListOf(isText), "a list of strings") ?? []
+  }
+
+  integer(key: string): number | undefined {
+    return this.#get(key, isInteger, "a whole number")
+  }
+
+  boolean(key: string): boolean | undefined {
+    return this.#get(key, isBoolean, "true or false")
+  }
+
+  section(key: string): Section {
+    return new Section(this.file, this.#document, [...this.#path, key], this.#get(key, isTable, "a table") ?? {})
+  }
+
+  sections(key: string): ReadonlyArray<Section> {
+    const tables = this.#get(key, isListOf(isTable), `a list of tables, each under [[${key}]]`) ?? []
+    return tables.map((table, at) => new Section(this.file, this.#document, [...this.#path, key, at], table))
+  }
+
+  /** Paths are relative to the file that holds them. */
+  resolvePath(path: string): string {
+    return resolve(dirname(this.file), path)
+  }
+}
+
+/** The value from the last section that has one. */
+export const lastSet = <A>(
+  sections: ReadonlyArray<Section>,
+  read: (section: Section) => A | undefined,
+): A | undefined => sections.map(read).findLast((value) => value !== undefined)

@@ -1,0 +1,6 @@
+import { type Command, command } from "../frontend/command.ts"
+
+export const formula: Command = command({
+  summary: "Inspect and run formulas",
+  subcommands: {},
+})

@@ -1,0 +1,10 @@
+import { type Command, command } from "./frontend/command.ts"
+
+export const root: Command = command({
+  summary: "Run durable workflows, and route their steps to commands, agents and people",
+  subcommands: {
+    formula: async () => (await import("./formula/index.ts")).formula,
+    help: async () => (await import("./help.ts")).help(root),
+    version: async () => (await import("./version.ts")).version,
+  },
+})
