@@ -27,7 +27,7 @@ export interface Place {
   readonly rig: Rig | undefined
 }
 
-const readCity = (path: string): City => {
+export const readCity = (path: string): City => {
   const main = Section.read(join(path, CITY_FILE))
   const fragments = main.texts("include").map((name) => {
     const file = main.resolvePath(name)
