@@ -44,6 +44,21 @@ export const Key = {
   checkMode: "gc.check_mode",
   checkPath: "gc.check_path",
   checkTimeout: "gc.check_timeout",
+  controlEpoch: "gc.control_epoch",
+  stepTimeout: "gc.step_timeout",
+  specFor: "gc.spec_for",
+  specForRef: "gc.spec_for_ref",
+  forEach: "gc.for_each",
+  bond: "gc.bond",
+  bondVars: "gc.bond_vars",
+  fanoutMode: "gc.fanout_mode",
+  drainFormula: "gc.drain_formula",
+  drainContext: "gc.drain_context",
+  drainMemberAccess: "gc.drain_member_access",
+  drainMaxUnits: "gc.drain_max_units",
+  drainOnItemFailure: "gc.drain_on_item_failure",
+  drainContinuationGroup: "gc.drain_continuation_group",
+  drainItemSingleLane: "gc.drain_item_single_lane",
 
   // Routing.
   routedTo: "gc.routed_to",
@@ -55,6 +70,7 @@ export const Key = {
   // Results that the engine records.
   attemptLog: "gc.attempt_log",
   failedAttempt: "gc.failed_attempt",
+  failedStep: "gc.failed_step",
   finalDisposition: "gc.final_disposition",
   controllerError: "gc.controller_error",
   feedback: "gc.feedback",
@@ -72,3 +88,7 @@ export const Key = {
 
 /** A bead's metadata. Keys without the `gc.` prefix are the user's. */
 export type Metadata = Readonly<Record<string, string>>
+
+/** Two keys that upstream writes without the prefix. */
+export const MOLECULE_ID = "molecule_id"
+export const WORK_DIR = "work_dir"

@@ -1,0 +1,31 @@
+import type { Budget } from "../budget.ts"
+import type { Bundle } from "../bundle.ts"
+import type { Formula } from "../formula.ts"
+import { type Lookup, own, seal } from "../placeholders.ts"
+import type { Vars } from "../plan.ts"
+import type { Place, Report } from "../report.ts"
+import type { Step } from "../step.ts"
+
+export interface Context {
+  readonly bundle: Bundle
+  readonly formula: Formula
+  /** The run's variables. They are not sealed. */
+  readonly vars: Vars
+  /** A trial compiles a bond before there is an item, with stand-ins for the item's values. */
+  readonly purpose: "run" | "show" | "trial"
+  readonly report: Report
+  readonly budget: Budget
+}
+
+/** The variables that a step can see, ready to be put into a text. */
+export const scopeOf =
+  ({ vars }: Context, step: Pick<Step, "vars">): Lookup =>
+  (name) => {
+    const ofRun = own(vars, name)
+    return own(step.vars, name) ?? (ofRun && seal(ofRun))
+  }
+
+/** Reports a problem that other values of the variables might not have. */
+export const badValue = (context: Context, at: Place, message: string): void => {
+  if (context.purpose !== "trial") context.report.error(at, message)
+}

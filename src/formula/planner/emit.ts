@@ -1,0 +1,140 @@
+// Turns linked steps into the steps of a plan, with the run's variables filled in.
+import { Key } from "../../base/keys.ts"
+import { fanoutText, gateText, onItemFailure, stepText } from "../descriptors.ts"
+import type { Context } from "../passes/context.ts"
+import { locateScript, millisOf } from "../passes/settle.ts"
+import { finish, mapValues, own } from "../placeholders.ts"
+import type { Action, Backoff, BeadText, Exec, PlanStep } from "../plan.ts"
+import { under } from "../report.ts"
+import { FANOUT_SUFFIX, mapTexts, type Step } from "../step.ts"
+import { refOf, type Slot } from "./layout.ts"
+import type { Linked } from "./link.ts"
+
+const MOST_DRAIN_UNITS = 100
+/** Without `max_backoff`, delays grow to this, or to the first delay if that is longer. */
+const USUAL_MAX_BACKOFF_MS = 5 * 60_000
+
+/** Prose may quote a template of some other tool. Anywhere else, a placeholder that is left over is a mistake. */
+const mayStayUnfilled = ([key, name]: ReadonlyArray<string>): boolean =>
+  key === "metadata" ? name !== Key.runTarget : ["description", "notes", "tags", "expand_vars"].includes(key!)
+
+const unfilled = ({ formula, report }: Context, name: string): string =>
+  name === "convoy_id" || name === "issue"
+    ? "Start the formula on a bead or a convoy."
+    : (formula.vars.has(name) ? "" : report.suggest(name, formula.vars.keys()).trim()) ||
+      `Give it with --var ${name}=VALUE.`
+
+const fillStep = (context: Context, step: Step): Step => {
+  const ofRun = (name: string) => own(context.vars, name)
+  const vars = step.vars && mapValues(step.vars, (value) => finish(value, context.budget.text(step.at, value)(ofRun)))
+  const filled = mapTexts(step, (text, ...key) => {
+    const lookup = (name: string) => {
+      const value = own(vars, name) ?? ofRun(name)
+      if (value !== undefined || mayStayUnfilled(key)) return value
+      const problem = `${key.join(".")} uses variable "${name}", which has no value. ${unfilled(context, name)}`
+      context.report.error(under(step.at, ...key, name), `step "${step.name}": ${problem}`)
+      context.report.excuse(under(step.at, ...key))
+      return undefined
+    }
+    return finish(text, context.budget.text(step.at, text)(lookup))
+  })
+  return { ...filled, vars: vars && Object.keys(vars).length > 0 ? vars : undefined }
+}
+
+const execOf = (context: Context, step: Step): Exec | undefined => {
+  if (!step.exec) return undefined
+  const { command, timeout, cwd, env } = step.exec
+  return { command, timeoutMs: millisOf(context, step, timeout, "exec", "timeout"), cwd: cwd || undefined, env }
+}
+
+const backoffOf = (context: Context, step: Step): Backoff | undefined => {
+  const initialMs = millisOf(context, step, step.retry?.backoff, "retry", "backoff")
+  const maxMs = millisOf(context, step, step.retry?.max_backoff, "retry", "max_backoff")
+  return initialMs ? { initialMs, maxMs: maxMs ?? Math.max(initialMs, USUAL_MAX_BACKOFF_MS) } : undefined
+}
+
+const actionOf = (context: Context, step: Step, body: ReadonlyArray<PlanStep> | undefined): Action => {
+  const { check, retry, drain } = step
+  const exec = execOf(context, step)
+  if (check) {
+    const { mode, path = "", timeout } = check.check
+    return {
+      kind: "check",
+      maxAttempts: check.max_attempts,
+      path: mode === "handler" ? undefined : locateScript(context, step, path),
+      timeoutMs:
+        millisOf(context, step, timeout, "check", "check", "timeout") ??
+        millisOf(context, step, step.timeout, "timeout"),
+      exec,
+      body,
+    }
+  }
+  if (retry) {
+    const { max_attempts: maxAttempts, on_exhausted: onExhausted = "hard_fail" } = retry
+    return { kind: "retry", maxAttempts, onExhausted, backoff: backoffOf(context, step), exec }
+  }
+  if (drain)
+    return {
+      kind: "drain",
+      formula: drain.formula,
+      context: drain.context ?? "separate",
+      exclusive: drain.member_access === "exclusive",
+      maxUnits: drain.max_units ?? MOST_DRAIN_UNITS,
+      onItemFailure: onItemFailure(drain),
+      continuationGroup: drain.continuation_group || undefined,
+    }
+  return step.metadata?.[Key.kind] === "scope" ? { kind: "scope" } : { kind: "work", exec }
+}
+
+type Content = BeadText & Pick<PlanStep, "name" | "action">
+
+const gateOf = (context: Context, step: Step): Content => {
+  const { type = "", id = "", timeout } = step.gate!
+  const timeoutMs = millisOf(context, step, timeout, "gate", "timeout")
+  return { ...gateText(step), name: `gate-${step.name}`, action: { kind: "gate", type, id, timeoutMs } }
+}
+
+const fanoutOf = (step: Step, source: string): Content => {
+  const { for_each: forEach, bond, vars = {}, sequential = false } = step.on_complete!
+  return {
+    ...fanoutText(step, step.on_complete!),
+    name: step.name + FANOUT_SUFFIX,
+    action: { kind: "fanout", source, forEach, bond, vars, sequential },
+  }
+}
+
+/** Told of each step that names a formula for later, with its variables filled. */
+export type OnDeferred = (step: Step) => void
+
+export const emit = (
+  context: Context,
+  linked: ReadonlyArray<Linked>,
+  onDeferred?: OnDeferred,
+): ReadonlyArray<PlanStep> => {
+  const lists = new Map<Slot | undefined, Array<PlanStep>>([[undefined, []]])
+  for (const { slot } of linked) if (!lists.has(slot.check)) lists.set(slot.check, [])
+
+  for (const { slot, role, ref, needs, when, scope, teardownOf } of linked) {
+    // The title of a gated group is never shown, so it need not be complete.
+    const step = fillStep(context, slot.step.group ? { ...slot.step, title: "" } : slot.step)
+    if (role === "step" && (step.on_complete || step.drain)) onDeferred?.(step)
+    const content =
+      role === "gate"
+        ? gateOf(context, step)
+        : role === "fanout"
+          ? fanoutOf(step, finish(refOf(slot)))
+          : { ...stepText(step, slot.isParent), name: step.name, action: actionOf(context, step, lists.get(slot)) }
+    lists.get(slot.check)!.push({
+      ref: finish(ref),
+      ...content,
+      name: finish(content.name),
+      needs: needs.map((need) => finish(need)),
+      when,
+      scope: scope && finish(scope),
+      teardownOf: teardownOf && finish(teardownOf),
+      parent: slot.parent && finish(refOf(slot.parent)),
+      vars: step.vars,
+    })
+  }
+  return lists.get(undefined)!
+}

@@ -1,0 +1,45 @@
+// Finds what a step means by an id in `needs` or in `gc.scope_ref`.
+import { Key } from "../../base/keys.ts"
+import { FANOUT_SUFFIX } from "../step.ts"
+import { isInside, type Slot } from "./layout.ts"
+
+export const isScopeBody = ({ step }: Slot): boolean => step.metadata?.[Key.kind] === "scope"
+
+const isPresent = ({ step }: Slot): boolean => step.group !== "removed"
+
+export class Names {
+  /** An id can mean several things: a group, the member that kept its id, and steps that conditions removed. */
+  readonly #byId = new Map<string, Array<Slot>>()
+  readonly #byScopeName = new Map<string, Slot>()
+
+  constructor(slots: ReadonlyArray<Slot>) {
+    for (const slot of slots) {
+      const { id, metadata } = slot.step
+      const sharing = this.#byId.get(id)
+      if (sharing) sharing.push(slot)
+      else this.#byId.set(id, [slot])
+      if (isScopeBody(slot)) this.#byScopeName.set(metadata?.[Key.scopeName] ?? id, slot)
+    }
+  }
+
+  ids(): Iterable<string> {
+    return this.#byId.keys()
+  }
+
+  /** From outside a group its id means the whole group; from inside, only a member that has that id. */
+  needed(from: Slot, id: string): Slot | undefined {
+    const slots =
+      this.#byId.get(id) ?? (id.endsWith(FANOUT_SUFFIX) ? this.#byId.get(id.slice(0, -FANOUT_SUFFIX.length)) : [])
+    const visible = slots?.filter((slot) => !slot.step.group || !isInside(from, slot))
+    return visible?.find(isPresent) ?? visible?.[0]
+  }
+
+  /** A loop's body names a scope of the same iteration by its id as written. */
+  scope(from: Slot, name: string): Slot | undefined {
+    const ids = []
+    for (let outer = from.outer; outer; outer = outer.outer)
+      if (outer.step.group === "iteration") ids.push(`${outer.step.id}.${name}`)
+    const bodies = [...ids, name].flatMap((id) => this.#byId.get(id) ?? []).filter(isScopeBody)
+    return bodies.find(({ step }) => !step.group) ?? bodies[0] ?? this.#byScopeName.get(name)
+  }
+}
