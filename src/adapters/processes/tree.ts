@@ -1,0 +1,78 @@
+// Finding and ending a command's processes. A process group misses children that start a session of their own, and
+// parent links miss orphans, so each command also carries a tag in its environment. Any of the three is enough.
+import { execFile } from "node:child_process"
+import { readdir, readFile } from "node:fs/promises"
+import { setTimeout as sleep } from "node:timers/promises"
+import { promisify } from "node:util"
+
+export const TAG_VARIABLE = "GC_PROCESS_TAG"
+
+const TERM_GRACE_MS = 1000
+const KILL_GRACE_MS = 2000
+
+interface Process {
+  readonly pid: number
+  readonly parent: number
+  readonly group: number
+  readonly tag: string | undefined
+}
+
+const tagIn = (environment: string): string | undefined =>
+  new RegExp(`(?:^|[\\0 ])${TAG_VARIABLE}=([^\\0 ]+)`).exec(environment)?.[1]
+
+const fromProc = async (): Promise<Array<Process>> => {
+  const read = (pid: string, file: string): Promise<string> =>
+    readFile(`/proc/${pid}/${file}`, "latin1").catch(() => "")
+  const found: Array<Process> = []
+  for (const pid of (await readdir("/proc")).filter((name) => /^\d+$/.test(name))) {
+    const [stat, environment] = await Promise.all([read(pid, "stat"), read(pid, "environ")])
+    const [state, parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ")
+    if (state && state !== "Z")
+      found.push({ pid: Number(pid), parent: Number(parent), group: Number(group), tag: tagIn(environment) })
+  }
+  return found
+}
+
+const fromPs = async (): Promise<Array<Process>> => {
+  const { stdout } = await promisify(execFile)("ps", ["-AEww", "-o", "pid=,ppid=,pgid=,state=,command="], {
+    maxBuffer: 2 ** 28,
+  })
+  return stdout.split("\n").flatMap((line) => {
+    const [pid, parent, group, state] = line.trim().split(/\s+/, 4)
+    return !state || state.startsWith("Z")
+      ? []
+      : { pid: Number(pid), parent: Number(parent), group: Number(group), tag: tagIn(line) }
+  })
+}
+
+export const signal = (target: number, name: NodeJS.Signals): void => {
+  try {
+    process.kill(target, name)
+  } catch {
+    // It has ended already, or it is not ours to end.
+  }
+}
+
+/** Sends SIGTERM, and SIGKILL to what is left after a grace. `groups` are those that the commands lead, where known. */
+export const endTrees = async (tags: ReadonlyArray<string>, groups: ReadonlyArray<number> = []): Promise<void> => {
+  const [wanted, knownGroups, known] = [new Set(tags), new Set(groups), new Set<number>()]
+  const began = performance.now()
+  for (let round = 0; performance.now() - began < TERM_GRACE_MS + KILL_GRACE_MS; round++) {
+    const all = (await (process.platform === "linux" ? fromProc() : fromPs())).filter(({ pid }) => pid !== process.pid)
+    const isOurs = ({ pid, parent, group, tag }: Process): boolean =>
+      known.has(pid) || known.has(parent) || knownGroups.has(group) || (tag !== undefined && wanted.has(tag))
+    const asked = new Set(known)
+    for (let size = -1; size !== known.size;) {
+      size = known.size
+      for (const { pid, group } of all.filter(isOurs)) {
+        known.add(pid)
+        if (pid === group) knownGroups.add(group)
+      }
+    }
+    const alive = all.filter(({ pid }) => known.has(pid))
+    if (alive.length === 0) return
+    const late = performance.now() - began > TERM_GRACE_MS
+    for (const { pid } of alive) if (late || !asked.has(pid)) signal(pid, late ? "SIGKILL" : "SIGTERM")
+    await sleep(Math.min(5 * 2 ** round, 100))
+  }
+}

@@ -1,0 +1,131 @@
+// Beads as rows. Columns are in three groups, from the most often changed, so that an update writes only what it must.
+import { Key } from "../../base/keys.ts"
+import { type Bead, BLANK, phaseOf } from "../../engine/bead.ts"
+import type { Changes } from "../../engine/store.ts"
+import { columns, type Row, type Statement, type Value, type Write } from "./database.ts"
+
+const COUNTS = columns("rev:int stage:key blockers:int upsets:int pending:int failures:int size:int")
+const STATE = columns(
+  "status:key phase:key route:key task:key holder:key epoch:int lost:int reruns:int updated_at:int closed_at:int defer_until:int metadata:text",
+)
+const CONTENT = columns(
+  "priority:int type:key assignee:key title:text labels:text details:text notes:text description:text",
+)
+const FIXED = columns("id:key run_id:key serial:int created_at:int step:text")
+const GUARD = columns("id:key rev:int")
+
+const table = "gc_beads"
+const INSERT: Statement = { kind: "insert", table, columns: [...COUNTS, ...STATE, ...CONTENT, ...FIXED] }
+const UPDATES: ReadonlyArray<Statement> = [COUNTS, [...COUNTS, ...STATE], [...COUNTS, ...STATE, ...CONTENT]].map(
+  (set) => ({
+    kind: "update",
+    table,
+    columns: set,
+    where: GUARD,
+  }),
+)
+
+export const BEAD_COLUMNS: string = [...COUNTS, ...STATE, ...CONTENT, ...FIXED].map(({ name }) => name).join(", ")
+
+/** What the `route` column holds for a target. Whoever reads by it checks the metadata too. */
+export const routeKey = (target: string): string => target.slice(0, 200).replaceAll("\0", "")
+
+/** The first `groups` groups of columns. */
+const encode = (b: Bead, groups: number): Array<Value> => {
+  const row: Array<Value> = [b.rev, b.stage, b.blockers, b.upsets, b.pending, b.failures, b.size]
+  if (groups === 1) return row
+  const route = b.metadata[Key.routedTo]
+  row.push(
+    b.status,
+    phaseOf(b),
+    route === undefined ? "" : routeKey(route),
+    b.task,
+    b.holder,
+    b.epoch,
+    b.lost,
+    b.reruns,
+  )
+  row.push(b.updatedAt, b.closedAt, b.deferUntil, JSON.stringify(b.metadata))
+  if (groups === 2) return row
+  const labels = b.labels.length === 0 ? null : JSON.stringify(b.labels)
+  const details = b.details === BLANK.details ? null : JSON.stringify(b.details)
+  row.push(b.priority, b.type, b.assignee, b.title, labels, details, b.notes, b.description)
+  if (groups === 4) row.push(b.id, b.runId, b.serial, b.createdAt, b.step && JSON.stringify(b.step))
+  return row
+}
+
+const parsed = <A>(value: Value | undefined, otherwise: A): A =>
+  value === null ? otherwise : (JSON.parse(value as string) as A)
+
+/** A row of `BEAD_COLUMNS`. */
+export const decodeBead = (row: Row): Bead =>
+  ({
+    ...BLANK,
+    rev: row[0],
+    stage: row[1],
+    blockers: row[2],
+    upsets: row[3],
+    pending: row[4],
+    failures: row[5],
+    size: row[6],
+    status: row[7],
+    task: row[10],
+    holder: row[11],
+    epoch: row[12],
+    lost: row[13],
+    reruns: row[14],
+    updatedAt: row[15],
+    closedAt: row[16],
+    deferUntil: row[17],
+    metadata: parsed(row[18], BLANK.metadata),
+    priority: row[19],
+    type: row[20],
+    assignee: row[21],
+    title: row[22],
+    labels: parsed(row[23], BLANK.labels),
+    details: parsed(row[24], BLANK.details),
+    notes: row[25],
+    description: row[26],
+    id: row[27],
+    runId: row[28],
+    serial: row[29],
+    createdAt: row[30],
+    step: parsed(row[31], null),
+  }) as Bead
+
+const sameContent = (a: Bead, b: Bead): boolean =>
+  a.priority === b.priority &&
+  a.type === b.type &&
+  a.assignee === b.assignee &&
+  a.title === b.title &&
+  a.labels === b.labels &&
+  a.details === b.details &&
+  a.notes === b.notes &&
+  a.description === b.description
+
+const sameState = (a: Bead, b: Bead): boolean =>
+  a.status === b.status &&
+  a.metadata === b.metadata &&
+  a.task === b.task &&
+  a.holder === b.holder &&
+  a.epoch === b.epoch &&
+  a.lost === b.lost &&
+  a.reruns === b.reruns &&
+  a.updatedAt === b.updatedAt &&
+  a.closedAt === b.closedAt &&
+  a.deferUntil === b.deferUntil &&
+  phaseOf(a) === phaseOf(b)
+
+export const beadWrites = ({ inserted, updated }: Changes): Array<Write> => {
+  const rows: Array<Array<Row>> = [[], [], []]
+  for (const { before, after } of updated) {
+    const groups = !sameContent(before, after) ? 3 : sameState(before, after) ? 1 : 2
+    const row = encode(after, groups)
+    row.push(before.id, before.rev)
+    rows[groups - 1]!.push(row)
+  }
+  return [
+    ...UPDATES.map((statement, index): Write => [statement, rows[index]!]),
+    [INSERT, inserted.map((bead) => encode(bead, 4))],
+  ]
+}

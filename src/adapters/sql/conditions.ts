@@ -1,0 +1,35 @@
+import type { Dialect, Value } from "./database.ts"
+
+/** A WHERE clause made from the conditions that a query sets. */
+export class Conditions {
+  readonly params: Array<Value> = []
+  private readonly clauses: Array<string> = []
+  private readonly dialect: Dialect
+
+  constructor(dialect: Dialect) {
+    this.dialect = dialect
+  }
+
+  /** Adds a clause with one `?`, unless its value is absent. */
+  add(clause: string, value: Value | undefined): this {
+    if (value === undefined) return this
+    this.clauses.push(clause)
+    this.params.push(value)
+    return this
+  }
+
+  /** A single value is matched with `=`, which lets an index give the order too. */
+  oneOf(column: string, values: ReadonlyArray<string> | undefined): this {
+    if (values?.length === 1) return this.add(`${column} = ?`, values[0])
+    return this.add(this.dialect.inList(column), values && JSON.stringify(values))
+  }
+
+  contains(column: string, texts: ReadonlyArray<string> | undefined): this {
+    for (const text of texts ?? []) this.add(this.dialect.contains(column), text)
+    return this
+  }
+
+  toString(): string {
+    return this.clauses.length === 0 ? "" : `WHERE ${this.clauses.join(" AND ")}`
+  }
+}

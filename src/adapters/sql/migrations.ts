@@ -1,0 +1,99 @@
+import { StoreError } from "../../base/errors.ts"
+import type { Dialect } from "./database.ts"
+
+/** The store's format. A store at version N has had the first N applied. */
+const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
+  ({ types: { key, text, int }, counter, compact, whereSet }) => [
+    `CREATE TABLE gc_beads (
+      id ${key} NOT NULL PRIMARY KEY,
+      run_id ${key},
+      serial ${int} NOT NULL,
+      created_at ${int} NOT NULL,
+      rev ${int} NOT NULL,
+      stage ${key} NOT NULL,
+      blockers ${int} NOT NULL,
+      upsets ${int} NOT NULL,
+      pending ${int} NOT NULL,
+      failures ${int} NOT NULL,
+      size ${int} NOT NULL,
+      status ${key} NOT NULL,
+      phase ${key},
+      route ${key} NOT NULL,
+      task ${key},
+      holder ${key},
+      epoch ${int} NOT NULL,
+      lost ${int} NOT NULL,
+      reruns ${int} NOT NULL,
+      updated_at ${int} NOT NULL,
+      closed_at ${int},
+      defer_until ${int},
+      priority ${int} NOT NULL,
+      type ${key} NOT NULL,
+      assignee ${key} NOT NULL,
+      title ${text} NOT NULL,
+      labels ${text},
+      details ${text},
+      step ${text},
+      metadata ${text} NOT NULL,
+      notes ${text} NOT NULL,
+      description ${text} NOT NULL
+    )`,
+    `CREATE INDEX gc_beads_run ON gc_beads (run_id)${whereSet("run_id")}`,
+    `CREATE INDEX gc_beads_live ON gc_beads (phase, route, priority, serial)${whereSet("phase")}`,
+    `CREATE TABLE gc_edges (
+      to_id ${key} NOT NULL,
+      from_id ${key} NOT NULL,
+      type ${key} NOT NULL,
+      PRIMARY KEY (to_id, from_id, type)
+    )${compact}`,
+    `CREATE INDEX gc_edges_from ON gc_edges (from_id)`,
+    `CREATE TABLE gc_recipes (hash ${key} NOT NULL PRIMARY KEY, formulas ${text} NOT NULL)`,
+    `CREATE TABLE gc_runs (
+      id ${key} NOT NULL PRIMARY KEY,
+      formula ${text} NOT NULL,
+      recipe ${key} NOT NULL,
+      start_key ${text},
+      settings ${text} NOT NULL,
+      input ${text}
+    )`,
+    `CREATE TABLE gc_events (
+      seq ${counter},
+      type ${key} NOT NULL,
+      at ${int} NOT NULL,
+      actor ${text} NOT NULL,
+      subject ${key} NOT NULL,
+      run_id ${key},
+      payload ${text}
+    )`,
+    `CREATE TABLE gc_jobs (
+      subject ${key} NOT NULL PRIMARY KEY,
+      task ${key} NOT NULL,
+      family ${key} NOT NULL,
+      priority ${int} NOT NULL,
+      serial ${int} NOT NULL,
+      run_at ${int} NOT NULL
+    )${compact}`,
+    `CREATE INDEX gc_jobs_due ON gc_jobs (task, run_at, priority, serial)`,
+    `CREATE TABLE gc_workers (id ${key} NOT NULL PRIMARY KEY, lease_until ${int} NOT NULL)${compact}`,
+  ],
+]
+
+export const VERSION_QUERY = "SELECT max(version) FROM gc_migrations"
+
+export const isCurrent = (version: number): boolean => version === MIGRATIONS.length
+
+export const refuseNewer = (store: string, version: number): void => {
+  if (version <= MIGRATIONS.length) return
+  throw new StoreError(
+    `${store} has format ${version}, from a newer gascity-ts; this one reads up to ${MIGRATIONS.length}. Upgrade to open it.`,
+  )
+}
+
+/** The statements that bring a store from `version` up to date. */
+export const migrationsFrom = (version: number, dialect: Dialect): Array<string> => [
+  `CREATE TABLE IF NOT EXISTS gc_migrations (version ${dialect.types.int} NOT NULL PRIMARY KEY)`,
+  ...MIGRATIONS.slice(version).flatMap((migration, index) => [
+    ...migration(dialect),
+    `INSERT INTO gc_migrations (version) VALUES (${version + index + 1})`,
+  ]),
+]

@@ -1,0 +1,103 @@
+// The Store service on any SQL database.
+import type { Edge } from "../../engine/edge.ts"
+import type { StoredEvent } from "../../engine/event.ts"
+import type { Run } from "../../engine/run.ts"
+import type { BeadScan, Session, StoreService } from "../../engine/store.ts"
+import { BEAD_COLUMNS, decodeBead, routeKey } from "./bead-rows.ts"
+import { batchOf } from "./commit.ts"
+import { Conditions } from "./conditions.ts"
+import type { Connection, Database, Dialect, Row } from "./database.ts"
+
+const decodeEdge = ([from, to, type]: Row): Edge => ({ from, to, type }) as Edge
+
+const decodeRun = ([id, formula, recipe, key, input, settings]: Row): Run =>
+  ({ id, formula, recipe, key, input, settings: JSON.parse(settings as string) as unknown }) as Run
+
+const decodeEvent = ([seq, type, at, actor, subject, runId, payload]: Row): StoredEvent =>
+  ({
+    seq,
+    type,
+    at,
+    actor,
+    subject,
+    runId,
+    payload: payload && (JSON.parse(payload as string) as unknown),
+  }) as StoredEvent
+
+const sessionOn = (connection: Connection, { inList }: Dialect): Session => {
+  const select = (sql: string, ...lists: ReadonlyArray<ReadonlyArray<string>>): Promise<Array<Row>> =>
+    connection.rows(
+      sql,
+      lists.map((list) => JSON.stringify(list)),
+    )
+  const beads = `SELECT ${BEAD_COLUMNS} FROM gc_beads`
+  const edges = "SELECT e.from_id, e.to_id, e.type FROM"
+  return {
+    async beads(ids) {
+      const roots = `SELECT run_id FROM gc_beads WHERE ${inList("id")}`
+      const rows = await select(
+        `${beads} WHERE ${inList("id")} UNION ALL ${beads} WHERE id IN (${roots} AND run_id <> id)`,
+        ids,
+        ids,
+      )
+      return rows.map(decodeBead)
+    },
+    beadsOfRuns: async (ids) => (await select(`${beads} WHERE ${inList("run_id")}`, ids)).map(decodeBead),
+    edges: async (end, ids) =>
+      (await select(`${edges} gc_edges e WHERE ${inList(`e.${end}_id`)}`, ids)).map(decodeEdge),
+    async edgesOfRuns(ids) {
+      const at = (end: string): string =>
+        `${edges} gc_beads b JOIN gc_edges e ON e.${end}_id = b.id WHERE ${inList("b.run_id")}`
+      return (await select(`${at("from")} UNION ${at("to")}`, ids, ids)).map(decodeEdge)
+    },
+    runs: async (ids) =>
+      (
+        await select(`SELECT id, formula, recipe, start_key, input, settings FROM gc_runs WHERE ${inList("id")}`, ids)
+      ).map(decodeRun),
+    recipe: async (hash) =>
+      (await connection.rows("SELECT formulas FROM gc_recipes WHERE hash = ?", [hash]))[0]?.[0] as string | undefined,
+    revisions: async (ids) =>
+      new Map((await select(`SELECT id, rev FROM gc_beads WHERE ${inList("id")}`, ids)) as Array<[string, number]>),
+    commit: (changes) => connection.write(batchOf(changes)),
+  }
+}
+
+const ORDERS: Readonly<Record<BeadScan["order"], string>> = {
+  priority: "priority, serial",
+  oldest: "serial",
+  newest: "serial DESC",
+}
+
+export const sqlStore = (database: Database): StoreService => {
+  const { dialect } = database
+  return {
+    ...sessionOn(database, dialect),
+    locked: (ids, body) => database.locked(ids, (connection) => body(sessionOn(connection, dialect))),
+    subscribe: (listener) => database.subscribe(listener),
+    async scan(query) {
+      const where = new Conditions(dialect)
+        .oneOf("phase", query.phases)
+        .oneOf("route", query.routes?.map(routeKey))
+        .oneOf("status", query.statuses)
+        .oneOf("assignee", query.assignees)
+        .oneOf("type", query.types)
+        .add("run_id = ?", query.runId)
+        .add("holder = ?", query.holder)
+        .contains("metadata", query.metadataHints)
+        .contains("labels", query.labelHints)
+      const sql = `SELECT ${BEAD_COLUMNS} FROM gc_beads ${where.toString()} ORDER BY ${ORDERS[query.order]} LIMIT ?`
+      return (await database.rows(sql, [...where.params, query.limit ?? Number.MAX_SAFE_INTEGER])).map(decodeBead)
+    },
+    async events(query) {
+      const where = new Conditions(dialect)
+        .add("seq > ?", query.after)
+        .add("seq <= ?", query.upTo)
+        .oneOf("type", query.types)
+        .add("run_id = ?", query.runId)
+        .add("at >= ?", query.since)
+      const sql = `SELECT seq, type, at, actor, subject, run_id, payload FROM gc_events ${where.toString()} ORDER BY seq LIMIT ?`
+      return (await database.rows(sql, [...where.params, query.limit])).map(decodeEvent)
+    },
+    lastSeq: async () => ((await database.rows("SELECT max(seq) FROM gc_events"))[0]![0] as number | null) ?? 0,
+  }
+}

@@ -1,0 +1,179 @@
+import { Key, type Metadata } from "../base/keys.ts"
+import type { Action, Vars, When } from "../formula/plan.ts"
+
+export const STATUSES = ["open", "in_progress", "blocked", "deferred", "pinned", "hooked", "closed"] as const
+export type Status = (typeof STATUSES)[number]
+
+/** What a run's root does: it closes when its members have. A wisp's root has none, and is plain work. */
+interface Root {
+  readonly kind: "workflow" | "molecule"
+}
+
+/** A bead's part in its run. Fixed when the bead is made. */
+export interface Step {
+  readonly action: Action | Root
+  /** Its full name in the run: `fetch.attempt.2`, `scan.item.3.work`. Empty for the root. */
+  readonly ref: string
+  /** The id that its author gave it. */
+  readonly name: string
+  /** The control that waits for it: its scope, retry, check, fan-out, drain or root. */
+  readonly owner?: string | undefined
+  /** Absent for `passed`. `regardless` is `always` for a whole run, which an aborted scope still skips. */
+  readonly when?: Exclude<When, "passed"> | "regardless" | undefined
+  readonly teardown?: true | undefined
+  /** Made by a retry, check or fan-out, not listed in the plan. */
+  readonly nested?: true | undefined
+  /** Which attempt or iteration of its owner it is, from 1. */
+  readonly round?: number | undefined
+  /** Which item of a fan-out it belongs to, from 0. */
+  readonly item?: number | undefined
+  /** The key of the library function that does or judges it. */
+  readonly handler?: string | undefined
+  readonly vars?: Vars | undefined
+  /** The outermost run, where that is not its own. */
+  readonly family?: string | undefined
+  /** For a retry or check: what the author wrote, from which each round starts afresh. */
+  readonly template?: { readonly metadata: Metadata; readonly assignee: string } | undefined
+}
+
+/**
+ * How far the engine has taken a bead. It is `held` until its owner starts, and `waiting` until its blockers close.
+ * A `halted` or `canceled` one starts nothing more, and closes when what it has started has ended.
+ */
+export type Stage = "held" | "waiting" | "started" | "halted" | "canceled"
+
+/** Fields that few beads have. */
+export interface Details {
+  readonly design?: string | undefined
+  readonly closeReason?: string | undefined
+  readonly createdBy?: string | undefined
+  readonly ephemeral?: boolean | undefined
+}
+
+export interface Bead {
+  readonly id: string
+  /** Its run's root (its own id, for a root), or null for a plain bead. */
+  readonly runId: string | null
+  /** Counts the commits that touched a run (on its root) or a plain bead. Zero on a run's other beads. */
+  readonly rev: number
+  readonly serial: number
+  readonly status: Status
+  readonly type: string
+  readonly priority: number
+  readonly title: string
+  readonly description: string
+  readonly notes: string
+  readonly assignee: string
+  readonly labels: ReadonlyArray<string>
+  readonly metadata: Metadata
+  readonly details: Details
+  readonly createdAt: number
+  readonly updatedAt: number
+  readonly closedAt: number | null
+  readonly deferUntil: number | null
+
+  readonly step: Step | null
+  readonly stage: Stage
+  /** Blockers that are not closed. */
+  readonly blockers: number
+  /** Blockers that failed, or that a failure kept from running. */
+  readonly upsets: number
+  /** Members that are not closed. */
+  readonly pending: number
+  /** Members that failed. */
+  readonly failures: number
+  /** On a root: the beads made in its run so far. */
+  readonly size: number
+
+  /** Set while a queue worker has something to do for it. */
+  readonly task: string | null
+  /** The queue worker that has claimed it. */
+  readonly holder: string | null
+  /** Counts workers' claims. A result counts only if it comes from the latest. */
+  readonly epoch: number
+  /** Deliveries that ended with the worker dead or silent. */
+  readonly lost: number
+  /** Runs of a check that gave no verdict on the current iteration. */
+  readonly reruns: number
+}
+
+export const DEFAULT_PRIORITY = 2
+
+/** A bead with nothing set. Every bead is spread from it, which also gives them all one shape in V8. */
+export const BLANK: Bead = {
+  id: "",
+  runId: null,
+  rev: 0,
+  serial: 0,
+  status: "open",
+  type: "task",
+  priority: DEFAULT_PRIORITY,
+  title: "",
+  description: "",
+  notes: "",
+  assignee: "",
+  labels: [],
+  metadata: {},
+  details: {},
+  createdAt: 0,
+  updatedAt: 0,
+  closedAt: null,
+  deferUntil: null,
+  step: null,
+  stage: "started",
+  blockers: 0,
+  upsets: 0,
+  pending: 0,
+  failures: 0,
+  size: 0,
+  task: null,
+  holder: null,
+  epoch: 0,
+  lost: 0,
+  reruns: 0,
+}
+
+/** A bead that belongs to a run. */
+export type StepBead = Bead & { readonly step: Step; readonly runId: string }
+
+export const inRun = (bead: Bead): bead is StepBead => bead.step !== null
+
+export const isClosed = (bead: Bead): boolean => bead.status === "closed"
+
+/** Whether the engine, not a worker or a person, decides when it closes. */
+export const isControl = (bead: Bead): boolean =>
+  bead.step !== null && bead.step.action.kind !== "work" && bead.step.action.kind !== "gate"
+
+export const outcomeOf = (bead: Bead): string => bead.metadata[Key.outcome] ?? ""
+
+const NEVER_READY_TYPES = new Set("gate molecule step convoy message session agent role rig merge-request".split(" "))
+const NEVER_READY_LABELS = new Set(["gc:session", "gc:order-tracking", "order-tracking"])
+
+/** Whom a live bead is waiting for: someone to claim it (`ready`), a queue worker (`queued`), its claimant, or nobody. */
+export type Phase = "ready" | "queued" | "claimed" | "idle"
+
+export const phaseOf = (bead: Bead): Phase | null => {
+  if (isClosed(bead)) return null
+  if (bead.holder !== null) return "claimed"
+  if (bead.status !== "open") return bead.status === "in_progress" && !isControl(bead) ? "claimed" : "idle"
+  if (bead.blockers > 0 || bead.stage !== "started") return "idle"
+  if (bead.task !== null) return "queued"
+  if (isControl(bead) || NEVER_READY_TYPES.has(bead.type)) return "idle"
+  return bead.labels.some((label) => NEVER_READY_LABELS.has(label)) ? "idle" : "ready"
+}
+
+/** The metadata that is the user's, which controls copy upwards. */
+export const userData = (metadata: Metadata): Metadata => {
+  const entries = Object.entries(metadata).filter(([key]) => !key.startsWith("gc."))
+  return entries.length === 0 ? BLANK.metadata : Object.fromEntries(entries)
+}
+
+/** The entries of `metadata` for those `keys` that it has. */
+export const pick = (metadata: Metadata, ...keys: ReadonlyArray<string>): Metadata => {
+  const picked: Record<string, string> = {}
+  for (const key of keys) if (metadata[key] !== undefined) picked[key] = metadata[key]
+  return picked
+}
+
+export const omit = (metadata: Metadata, ...keys: ReadonlyArray<string>): Metadata =>
+  Object.fromEntries(Object.entries(metadata).filter(([key]) => !keys.includes(key)))

@@ -1,0 +1,178 @@
+// What people and agents may do to a bead. Each of these settles, so it can be a whole decision or part of one.
+import { Refusal } from "../../base/errors.ts"
+import { Key, type Metadata, MOLECULE_ID } from "../../base/keys.ts"
+import { type Bead, type Details, inRun, isClosed, isControl, omit, phaseOf, type Status } from "../bead.ts"
+import { type Edge, isBlocking } from "../edge.ts"
+import { EventType } from "../event.ts"
+import { close, halt, hasFailed } from "../flow/close.ts"
+import { cancelRun } from "../flow/runs.ts"
+import { settle } from "../flow/settle.ts"
+import type { Draft } from "../ledger/draft.ts"
+import { checked, type Fields } from "./create.ts"
+
+export interface Patch extends Omit<Fields, "metadata"> {
+  readonly status?: Status | undefined
+  readonly setMetadata?: Metadata | undefined
+  readonly unsetMetadata?: ReadonlyArray<string> | undefined
+  readonly appendNotes?: string | undefined
+  readonly addLabels?: ReadonlyArray<string> | undefined
+  readonly removeLabels?: ReadonlyArray<string> | undefined
+  readonly details?: Details | undefined
+}
+
+export interface Authority {
+  /** The session that is writing, if one is. It may not write to a bead that another session has claimed. */
+  readonly session?: string | undefined
+  readonly force?: boolean | undefined
+}
+
+const IDENTITY_KEYS: ReadonlyArray<string> = [Key.kind, Key.rootBeadId, Key.stepRef]
+const CONTROL_KEYS: ReadonlyArray<string> = [...IDENTITY_KEYS, Key.outcome, Key.drainManifest, Key.inputConvoyId]
+
+/** A control whose result is the engine's alone. A v1 molecule's root is its agent's to close. */
+const isGuarded = (bead: Bead): boolean => isControl(bead) && bead.step!.action.kind !== "molecule"
+
+const checkFence = (bead: Bead, { session, force }: Authority): void => {
+  const claimant = bead.metadata[Key.sessionId] ?? bead.metadata[Key.sessionName]
+  if (force || session === undefined || bead.status !== "in_progress" || claimant === undefined) return
+  if (session === claimant || (session === bead.assignee && bead.metadata[Key.sessionId] === undefined)) return
+  throw new Refusal("conflict", `${bead.id} is claimed by ${bead.assignee}, not by this session.`)
+}
+
+const checkPatch = (bead: Bead, { setMetadata = {}, unsetMetadata = [], status }: Patch): void => {
+  const guarded = isGuarded(bead) ? CONTROL_KEYS : inRun(bead) ? IDENTITY_KEYS : []
+  const changes = (key: string): boolean =>
+    Object.hasOwn(setMetadata, key)
+      ? setMetadata[key] !== bead.metadata[key]
+      : unsetMetadata.includes(key) && key in bead.metadata
+  const key = guarded.find(changes)
+  if (key !== undefined) throw new Refusal("conflict", `Only the engine sets ${key} on ${bead.id}.`)
+  if (status === undefined || status === bead.status || status === "closed") return
+  if (isGuarded(bead) || bead.task !== null)
+    throw new Refusal("conflict", `Only the engine changes the status of ${bead.id}.`)
+  if (status === "in_progress" && inRun(bead)) checkUnblocked(bead)
+}
+
+const checkUnblocked = (bead: Bead): void => {
+  if (isClosed(bead) || (bead.blockers === 0 && bead.stage !== "held")) return
+  throw new Refusal("conflict", `${bead.id} is waiting for other beads to close. See: gc bd show ${bead.id}`)
+}
+
+export const updateBead = (draft: Draft, id: string, patch: Patch, authority: Authority = {}): Bead => {
+  let bead = draft.get(id)
+  const {
+    status,
+    setMetadata,
+    unsetMetadata = [],
+    appendNotes,
+    addLabels = [],
+    removeLabels = [],
+    details,
+    ...fields
+  } = patch
+  if (status !== undefined || setMetadata?.[Key.outcome] !== undefined) checkFence(bead, authority)
+  checkPatch(bead, patch)
+  if (isClosed(bead) && status !== undefined && status !== "closed") bead = reopen(draft, bead)
+  const given: Fields = Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined))
+  const notes = given.notes ?? bead.notes
+  const released = status === "open" || (given.assignee !== undefined && given.assignee !== bead.assignee)
+  const dropped = released ? [...unsetMetadata, Key.sessionId, Key.sessionName] : unsetMetadata
+  const updated = checked({
+    ...bead,
+    ...given,
+    status: status === undefined || status === "closed" ? bead.status : status,
+    notes: appendNotes === undefined ? notes : [notes, appendNotes].filter(Boolean).join("\n"),
+    labels: [...new Set([...(given.labels ?? bead.labels), ...addLabels])].filter(
+      (label) => !removeLabels.includes(label),
+    ),
+    metadata: { ...omit(bead.metadata, ...dropped), ...setMetadata },
+    details: { ...bead.details, ...details },
+    // Always later than before, so that "written to since" is exact.
+    updatedAt: Math.max(draft.now, bead.updatedAt + 1),
+  })
+  draft.put(updated)
+  draft.emit(EventType.beadUpdated, updated, { status: updated.status, assignee: updated.assignee })
+  return status === "closed" ? closeBead(draft, id, authority) : updated
+}
+
+const reopen = (draft: Draft, bead: Bead): Bead => {
+  if (inRun(bead)) {
+    const root = draft.step(bead.runId)
+    if (root.step.action.kind !== "molecule" || isClosed(root)) {
+      throw new Refusal("conflict", `${bead.id} cannot be reopened: its run has already acted on its result.`)
+    }
+    draft.put({ ...root, pending: root.pending + 1, failures: root.failures - Number(hasFailed(bead)) })
+  }
+  const ends = (edges: ReadonlyArray<Edge>, end: "from" | "to"): Array<string> =>
+    edges.filter(isBlocking).map((edge) => edge[end])
+  for (const { id } of draft.getAll(ends(draft.dependents(bead.id), "from"))) {
+    const dependent = draft.get(id)
+    if (!isClosed(dependent)) draft.put({ ...dependent, blockers: dependent.blockers + 1 })
+  }
+  const blockers = draft.getAll(ends(draft.needs(bead.id), "to")).filter((blocker) => !isClosed(blocker)).length
+  return {
+    ...bead,
+    status: "open",
+    stage: "started",
+    closedAt: null,
+    blockers,
+    details: { ...bead.details, closeReason: undefined },
+  }
+}
+
+/** Closes a bead; closing it again does nothing. With `force`, a blocked bead closes and a workflow is cancelled. */
+export const closeBead = (
+  draft: Draft,
+  id: string,
+  options: Authority & { readonly reason?: string | undefined } = {},
+): Bead => {
+  const bead = draft.get(id)
+  if (isClosed(bead)) return bead
+  checkFence(bead, options)
+  if (isGuarded(bead)) {
+    const isRoot = bead.id === bead.runId
+    if (!isRoot || !options.force) {
+      const cancel = `To cancel its run: gc bd close --force ${bead.runId}`
+      throw new Refusal("conflict", `Only the engine closes ${id}, when the steps under it have ended. ${cancel}`)
+    }
+    cancelRun(draft, id)
+    return draft.get(id)
+  }
+  // A gate may be opened early, and a molecule's agent decides for itself in what order to work.
+  const inMolecule = inRun(bead) && draft.step(bead.runId).step.action.kind === "molecule"
+  if (!options.force && bead.type !== "gate" && !inMolecule) checkUnblocked(bead)
+  closeWithMolecule(draft, bead, options.reason)
+  settle(draft)
+  return draft.get(id)
+}
+
+const closeWithMolecule = (draft: Draft, bead: Bead, reason: string | undefined): void => {
+  if (inRun(bead) && isControl(bead)) {
+    const root = { ...bead, details: { ...bead.details, closeReason: reason } }
+    halt(draft, root, { outcome: "skipped", spares: () => false, awaits: () => false })
+  } else {
+    close(draft, bead, undefined, reason)
+  }
+  const attached = draft.find(bead.metadata[MOLECULE_ID] ?? bead.id)
+  if (
+    attached &&
+    attached.id !== bead.id &&
+    attached.id === attached.runId &&
+    !isClosed(attached) &&
+    !isGuarded(attached)
+  ) {
+    if (attached.stage === "started") closeWithMolecule(draft, attached, `${bead.id} closed`)
+  }
+}
+
+/** Takes a bead for `assignee`, atomically. Refused if it is not ready, or is somebody else's. */
+export const claimBead = (draft: Draft, id: string, assignee: string, metadata?: Metadata): Bead => {
+  const bead = draft.get(id)
+  const refuse = (why: string): Refusal => new Refusal("conflict", `${id} cannot be claimed: ${why}.`)
+  if (isClosed(bead)) throw refuse("it is closed")
+  if (bead.assignee !== "" && bead.assignee !== assignee) throw refuse(`it is assigned to ${bead.assignee}`)
+  if (isGuarded(bead) || bead.task !== null) throw refuse("the engine does it")
+  if (bead.status === "in_progress" && bead.assignee === "") throw refuse("it is in progress")
+  if (phaseOf(bead) !== "claimed") checkUnblocked(bead)
+  return updateBead(draft, id, { status: "in_progress", assignee, setMetadata: metadata })
+}

@@ -1,0 +1,35 @@
+import type { Json } from "../base/json.ts"
+
+export const EventType = {
+  beadCreated: "bead.created",
+  beadUpdated: "bead.updated",
+  beadClosed: "bead.closed",
+  /** A queue worker's claim has ended without its result. */
+  claimRevoked: "bead.claim_revoked",
+  checkRan: "check.ran",
+  runFinished: "run.finished",
+} as const
+
+export interface NewEvent {
+  readonly type: string
+  readonly at: number
+  readonly actor: string
+  readonly subject: string
+  readonly runId: string | null
+  readonly payload: Readonly<Record<string, Json | undefined>> | null
+}
+
+export interface StoredEvent extends NewEvent {
+  /** Rises without gaps in what a follower sees. */
+  readonly seq: number
+}
+
+export interface EventQuery {
+  readonly after: number
+  readonly upTo?: number | undefined
+  readonly types?: ReadonlyArray<string> | undefined
+  readonly runId?: string | undefined
+  /** Milliseconds since the epoch. */
+  readonly since?: number | undefined
+  readonly limit: number
+}

@@ -1,0 +1,186 @@
+// Makes beads from a plan's steps.
+import { formatDuration } from "../../base/duration.ts"
+import { Refusal } from "../../base/errors.ts"
+import { nextSerial } from "../../base/ids.ts"
+import { Key, type Metadata } from "../../base/keys.ts"
+import { LIMITS } from "../../base/limits.ts"
+import type { Action, PlanStep } from "../../formula/plan.ts"
+import { type Bead, BLANK, omit, type Step, type StepBead } from "../bead.ts"
+import { EdgeType } from "../edge.ts"
+import { EventType } from "../event.ts"
+import type { Draft } from "../ledger/draft.ts"
+import { COMMAND_TASK, type Route, type Run } from "../run.ts"
+import { routeOf } from "./route.ts"
+
+/** Where in a run a list of steps goes. */
+export interface Site {
+  readonly run: Run
+  readonly owner: string
+  /** Put before each ref. */
+  readonly prefix: string
+  /** Whether the owner has yet to start. */
+  readonly held: boolean
+  /** Set on every bead, under the step's own. */
+  readonly metadata: Metadata
+  /** For steps that name no target of their own. */
+  readonly route: Route | undefined
+  readonly nested?: true | undefined
+  readonly item?: number | undefined
+  readonly round?: number | undefined
+  readonly deferUntil?: number | undefined
+  /** Beads that steps with no needs of their own must wait for. */
+  readonly after?: ReadonlyArray<string> | undefined
+  /** The failed check that the work should answer. */
+  readonly feedback?: string | undefined
+  /** Inside a check's iteration, where `gc.step_ref` leaves out the formula's name. */
+  readonly inCheck?: boolean | undefined
+}
+
+const controlMetadata = (action: Action): Metadata | undefined => {
+  switch (action.kind) {
+    case "retry":
+      return {
+        [Key.kind]: "retry",
+        [Key.maxAttempts]: String(action.maxAttempts),
+        [Key.onExhausted]: action.onExhausted,
+      }
+    case "check":
+      return {
+        [Key.kind]: "ralph",
+        [Key.maxAttempts]: String(action.maxAttempts),
+        [Key.checkMode]: action.path === undefined ? "handler" : "exec",
+        [Key.checkPath]: action.path ?? "",
+        [Key.checkTimeout]: action.timeoutMs === undefined ? "" : formatDuration(action.timeoutMs),
+      }
+    case "scope":
+    case "fanout":
+    case "drain":
+      return { [Key.kind]: action.kind }
+    default:
+      return undefined
+  }
+}
+
+const handlerOf = ({ settings: { handlers } }: Run, { action, ref, name }: PlanStep): string | undefined => {
+  if (!handlers || (action.kind === "work" ? action.exec : action.kind !== "check" || action.path !== undefined))
+    return undefined
+  if (handlers.steps === "all") return name
+  const logical = ref.replace(/\.(attempt|iteration)\.\d+$/, "")
+  return [logical, name].find((key) => handlers.steps.includes(key))
+}
+
+const stepOf = (site: Site, plan: PlanStep, owner: string, molecule: boolean): Step => {
+  const { action } = plan
+  const { keepGoing, family } = site.run.settings
+  const hasRounds = action.kind === "retry" || action.kind === "check"
+  const authored = plan.assignee !== "" || Object.keys(plan.metadata).length > 0
+  return {
+    action,
+    ref: site.prefix + plan.ref,
+    name: plan.name,
+    owner,
+    when: plan.when !== "passed" ? plan.when : keepGoing || molecule ? "regardless" : undefined,
+    teardown: plan.teardownOf === undefined ? undefined : true,
+    nested: site.nested,
+    round: site.round,
+    item: site.item,
+    handler: handlerOf(site.run, plan),
+    vars: plan.vars,
+    family,
+    template: hasRounds && authored ? { metadata: plan.metadata, assignee: plan.assignee } : undefined,
+  }
+}
+
+const beadOf = (draft: Draft, site: Site, plan: PlanStep, id: string, step: Step, root: StepBead): StepBead => {
+  const { run, feedback } = site
+  const { action } = plan
+  const molecule = root.step.action.kind === "molecule"
+  const isWork = action.kind === "work"
+  const task = !isWork
+    ? null
+    : action.exec
+      ? COMMAND_TASK
+      : step.handler === undefined
+        ? null
+        : run.settings.handlers!.task
+  const metadata: Record<string, string> = {
+    [Key.rootBeadId]: run.id,
+    [Key.stepRef]: site.inCheck ? step.ref : `${run.formula}.${step.ref}`,
+    [Key.stepId]: plan.name,
+    ...site.metadata,
+    ...plan.metadata,
+    ...controlMetadata(action),
+  }
+  if (!isWork && plan.metadata[Key.kind] === "cleanup") metadata[Key.originalKind] = "cleanup"
+  if (site.inCheck && plan.scope !== undefined) metadata[Key.scopeRef] = site.prefix + plan.scope
+  if (isWork && feedback !== undefined) metadata[Key.feedback] = feedback
+  const forPeople = task === null && !molecule && action.kind !== "gate"
+  const route = forPeople && plan.assignee === "" ? routeOf(site, plan) : undefined
+  if (route) metadata[isWork ? Key.routedTo : Key.executionRoutedTo] = route.target
+  if (isWork && run.settings.continuationGroup !== undefined)
+    metadata[Key.continuationGroup] = run.settings.continuationGroup
+  const explains = isWork && task === null && feedback !== undefined
+  return {
+    ...BLANK,
+    id,
+    runId: run.id,
+    serial: nextSerial(draft.now),
+    type: molecule && plan.type === "task" ? "step" : plan.type,
+    priority: plan.priority ?? root.priority,
+    title: plan.title,
+    description: explains ? withFeedback(plan.description, feedback) : plan.description,
+    notes: plan.notes,
+    assignee: isWork ? plan.assignee || (route?.assignee ?? "") : "",
+    labels: plan.labels,
+    metadata: action.kind === "gate" ? omit(metadata, Key.onFail) : metadata,
+    details: run.settings.ephemeral ? { ephemeral: true } : BLANK.details,
+    createdAt: draft.now,
+    updatedAt: draft.now,
+    deferUntil: site.deferUntil ?? null,
+    step,
+    stage: site.held ? "held" : "waiting",
+    blockers: plan.needs.length || (site.after?.length ?? 0),
+    task,
+  }
+}
+
+const withFeedback = (description: string, feedback: string): string =>
+  `${description}\n\n## Why the last iteration did not pass\n\n${feedback.replaceAll(/^/gm, "    ")}`.trimStart()
+
+const adjust = (draft: Draft, id: string, field: "pending" | "size", by: number): Bead => {
+  const bead = draft.get(id)
+  return draft.put({ ...bead, [field]: bead[field] + by })
+}
+
+/** Adds the steps, with their edges, and returns their beads in the same order. Rounds are left to the caller. */
+export const addBeads = (draft: Draft, site: Site, steps: ReadonlyArray<PlanStep>): Array<StepBead> => {
+  const root = draft.step(site.run.id)
+  if (root.size + steps.length > LIMITS.steps) {
+    throw new Refusal(
+      "limit_exceeded",
+      `A run may have at most ${LIMITS.steps} beads. Split the work over several runs.`,
+    )
+  }
+  const molecule = root.step.action.kind === "molecule"
+  const ids = new Map(steps.map((step, index) => [step.ref, `${root.id}.${root.size + index + 1}`]))
+  const beads = steps.map((plan) => {
+    const step = stepOf(site, plan, plan.scope === undefined ? site.owner : ids.get(plan.scope)!, molecule)
+    const bead = draft.insert(beadOf(draft, site, plan, ids.get(plan.ref)!, step, root))
+    draft.emit(EventType.beadCreated, bead)
+    if (!site.held && bead.blockers === 0) draft.agenda.push(bead.id)
+    return bead
+  })
+  const members = new Map<string, number>()
+  beads.forEach(({ id: from, step }, index) => {
+    const { needs, parent } = steps[index]!
+    const owner = step.owner!
+    members.set(owner, (members.get(owner) ?? 0) + 1)
+    for (const ref of needs) draft.link({ from, to: ids.get(ref)!, type: EdgeType.blocks })
+    if (needs.length === 0 && site.after) for (const to of site.after) draft.link({ from, to, type: EdgeType.blocks })
+    if (owner !== root.id) draft.link({ from, to: owner, type: EdgeType.memberOf })
+    if (molecule) draft.link({ from, to: ids.get(parent ?? "") ?? root.id, type: EdgeType.parentChild })
+  })
+  for (const [owner, count] of members) adjust(draft, owner, "pending", count)
+  adjust(draft, root.id, "size", steps.length)
+  return beads
+}

@@ -1,0 +1,80 @@
+// Turns a draft's journal into one commit. Jobs follow from beads here, so no decision can forget one.
+import type { Job } from "../../queue/queue.ts"
+import { type Bead, phaseOf } from "../bead.ts"
+import { type Edge, sameEdge } from "../edge.ts"
+import type { NewEvent } from "../event.ts"
+import type { Run } from "../run.ts"
+import type { Changes } from "../store.ts"
+import type { Draft } from "./draft.ts"
+import type { Memory, Node } from "./memory.ts"
+
+const isQueued = (bead: Bead | undefined): boolean => bead?.task != null && phaseOf(bead) === "queued"
+
+export const jobOf = (bead: Bead): Job => ({
+  subject: bead.id,
+  task: bead.task!,
+  family: bead.step?.family ?? bead.runId!,
+  priority: bead.priority,
+  serial: bead.serial,
+  runAt: bead.deferUntil ?? 0,
+})
+
+const changedNodes = (draft: Draft): Set<Node> => {
+  const nodes = new Set<Node>()
+  for (const entry of draft.journal) if (entry.kind === "insert" || entry.kind === "put") nodes.add(entry.node)
+  return nodes
+}
+
+/** The beads that this draft has made due for a queue worker, and that have no job yet. */
+export const newlyQueued = (draft: Draft): Array<Bead> => {
+  const beads: Array<Bead> = []
+  for (const { bead, stored } of changedNodes(draft)) if (isQueued(bead) && !isQueued(stored)) beads.push(bead)
+  return beads
+}
+
+/** Raises the revision of all that the draft read or wrote, and lists the writes. `accept` is for once they are stored. */
+export const seal = (draft: Draft, memory: Memory): { changes: Changes; accept: () => void } => {
+  for (const unit of draft.touched) {
+    const head = unit.nodes[0]
+    if (head?.stored) draft.put({ ...head.bead, rev: head.stored.rev + 1 })
+  }
+  const changes = {
+    recipes: [] as Array<{ hash: string; text: string }>,
+    runs: [] as Array<Run>,
+    inserted: [] as Array<Bead>,
+    updated: [] as Array<{ before: Bead; after: Bead }>,
+    linked: [] as Array<Edge>,
+    unlinked: [] as Array<Edge>,
+    events: [] as Array<NewEvent>,
+    dequeued: [] as Array<string>,
+    enqueued: [] as Array<Job>,
+  }
+  const nodes = changedNodes(draft)
+  for (const { bead, stored } of nodes) {
+    if (stored) changes.updated.push({ before: stored, after: bead })
+    else changes.inserted.push(bead)
+    const [was, is] = [isQueued(stored), isQueued(bead)]
+    if (was && is && stored!.priority === bead.priority && stored!.deferUntil === bead.deferUntil) continue
+    if (was) changes.dequeued.push(bead.id)
+    if (is) changes.enqueued.push(jobOf(bead))
+  }
+  for (const entry of draft.journal) {
+    if (entry.kind === "event") changes.events.push(entry.event)
+    else if (entry.kind === "link") addEdge(entry.edge, changes.linked, changes.unlinked)
+    else if (entry.kind === "unlink") addEdge(entry.edge, changes.unlinked, changes.linked)
+    else if (entry.kind === "run") changes.runs.push(entry.run)
+    else if (entry.kind === "recipe") changes.recipes.push({ hash: entry.hash, text: JSON.stringify(entry.bundle) })
+  }
+  const accept = (): void => {
+    for (const node of nodes) node.stored = node.bead
+    for (const { hash } of changes.recipes) memory.keepRecipe(hash, draft.recipe(hash))
+  }
+  return { changes, accept }
+}
+
+/** An edge that is added and removed in one commit is in neither list. */
+const addEdge = (edge: Edge, list: Array<Edge>, opposite: Array<Edge>): void => {
+  const undone = opposite.findIndex((other) => sameEdge(other, edge))
+  if (undone === -1) list.push(edge)
+  else opposite.splice(undone, 1)
+}

@@ -1,0 +1,29 @@
+import { parseJson } from "../../base/json.ts"
+import { Key } from "../../base/keys.ts"
+import { hasFailed } from "../flow/close.ts"
+import type { StepBead } from "../bead.ts"
+
+/** A step's output as JSON; for a fan-out, that of each item. It is parsed only when someone wants it. */
+export type RawOutput = string | ReadonlyArray<string | undefined>
+
+const ownOutput = (bead: StepBead): string | undefined => (hasFailed(bead) ? undefined : bead.metadata[Key.outputJson])
+
+export const rawOutput = (
+  bead: StepBead,
+  members: (control: StepBead) => ReadonlyArray<StepBead>,
+): RawOutput | undefined => {
+  if (bead.step.action.kind !== "fanout") return ownOutput(bead)
+  if (bead.metadata[Key.spawnedCount] === undefined) return undefined
+  // An item's output is that of its last step.
+  const items = Array.from<string | undefined>({ length: Number(bead.metadata[Key.spawnedCount]) })
+  for (const member of members(bead)) items[member.step.item!] = ownOutput(member)
+  return items
+}
+
+export const parseOutputs = (raw: ReadonlyArray<readonly [string, RawOutput]>): Record<string, unknown> =>
+  Object.fromEntries(
+    raw.map(([key, output]) => [
+      key,
+      typeof output === "string" ? parseJson(output) : output.map((item) => parseJson(item) ?? null),
+    ]),
+  )

@@ -1,0 +1,68 @@
+import * as Context from "effect/Context"
+import type { Job } from "../queue/queue.ts"
+import type { Bead, Phase, Status } from "./bead.ts"
+import type { Edge } from "./edge.ts"
+import type { EventQuery, NewEvent, StoredEvent } from "./event.ts"
+import type { Run } from "./run.ts"
+
+/** One commit. */
+export interface Changes {
+  readonly recipes: ReadonlyArray<{ readonly hash: string; readonly text: string }>
+  readonly runs: ReadonlyArray<Run>
+  readonly inserted: ReadonlyArray<Bead>
+  /** The commit fails unless each stored bead still has the revision of `before`. */
+  readonly updated: ReadonlyArray<{ readonly before: Bead; readonly after: Bead }>
+  readonly linked: ReadonlyArray<Edge>
+  readonly unlinked: ReadonlyArray<Edge>
+  readonly events: ReadonlyArray<NewEvent>
+  /** Subjects of the jobs to remove, before those in `enqueued` are added. */
+  readonly dequeued: ReadonlyArray<string>
+  readonly enqueued: ReadonlyArray<Job>
+}
+
+/** What decisions are fed from and written to. */
+export interface Session {
+  /** These beads and their runs' roots, as of one moment. */
+  beads(ids: ReadonlyArray<string>): Promise<Array<Bead>>
+  beadsOfRuns(runIds: ReadonlyArray<string>): Promise<Array<Bead>>
+  /** The edges that have one of these beads at the given end. */
+  edges(end: "from" | "to", ids: ReadonlyArray<string>): Promise<Array<Edge>>
+  /** The edges that have a bead of these runs at either end, each once. */
+  edgesOfRuns(runIds: ReadonlyArray<string>): Promise<Array<Edge>>
+  runs(ids: ReadonlyArray<string>): Promise<Array<Run>>
+  recipe(hash: string): Promise<string | undefined>
+  revisions(ids: ReadonlyArray<string>): Promise<Map<string, number>>
+  /** All or nothing, and durable. False if another writer got there first. */
+  commit(changes: Changes): Promise<boolean>
+}
+
+/** The conditions that an index or a column can answer. */
+export interface BeadScan {
+  /** Absent for all beads, closed ones too. */
+  readonly phases?: ReadonlyArray<Phase> | undefined
+  readonly statuses?: ReadonlyArray<Status> | undefined
+  readonly routes?: ReadonlyArray<string> | undefined
+  /** An empty string matches unassigned beads. */
+  readonly assignees?: ReadonlyArray<string> | undefined
+  readonly types?: ReadonlyArray<string> | undefined
+  readonly runId?: string | undefined
+  readonly holder?: string | undefined
+  /** Text that the bead's metadata, or its labels, must contain as JSON. It only narrows the search. */
+  readonly metadataHints?: ReadonlyArray<string> | undefined
+  readonly labelHints?: ReadonlyArray<string> | undefined
+  /** `priority` is most urgent first, then oldest. */
+  readonly order: "priority" | "oldest" | "newest"
+  readonly limit?: number | undefined
+}
+
+export interface StoreService extends Session {
+  /** Runs `body` while no other writer can change these runs and plain beads. `body` commits at most once, last. */
+  locked<A>(ids: ReadonlyArray<string>, body: (session: Session) => Promise<A>): Promise<A>
+  scan(query: BeadScan): Promise<Array<Bead>>
+  events(query: EventQuery): Promise<Array<StoredEvent>>
+  lastSeq(): Promise<number>
+  /** Calls `listener` soon after another connection commits. The result ends that. */
+  subscribe(listener: () => void): () => void
+}
+
+export class Store extends Context.Tag("gascity/Store")<Store, StoreService>() {}

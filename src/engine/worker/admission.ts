@@ -1,0 +1,62 @@
+// The one rule by which a worker picks its work, whether that has just become due or has waited in the queue.
+import type { Backlog } from "../../queue/backlog.ts"
+import { byUrgency, type Job, type JobFilter } from "../../queue/queue.ts"
+import { type Bead, inRun, phaseOf } from "../bead.ts"
+import { jobOf, newlyQueued } from "../ledger/changes.ts"
+import type { Draft } from "../ledger/draft.ts"
+import { type Claim, planClaim, SUSPECT_AFTER, takeClaim } from "./claim.ts"
+
+export interface Capacity {
+  readonly workerId: string
+  readonly room: number
+  /** Whether the worker is running nothing. */
+  readonly empty: boolean
+  readonly backlog: Pick<Backlog, "jobs" | "more">
+  readonly filter: JobFilter
+  readonly canDo: (bead: Bead) => boolean
+}
+
+export interface Admission {
+  readonly claims: ReadonlyArray<Claim>
+  /** How many jobs at the head of the backlog are dealt with: claimed, gone or beyond this worker. */
+  readonly consumed: number
+  readonly beyond: ReadonlyArray<string>
+  /** Whether the next in line is a suspect, which waits for the worker to empty. */
+  readonly draining: boolean
+}
+
+export const matches = ({ tasks, family, subject }: JobFilter, job: Job): boolean =>
+  tasks.includes(job.task) &&
+  (family === undefined || family === job.family) &&
+  (subject === undefined || subject === job.subject)
+
+export const admit = (draft: Draft, { workerId, room, empty, backlog, filter, canDo }: Capacity): Admission => {
+  const admission = { claims: [] as Array<Claim>, consumed: 0, beyond: [] as Array<string>, draining: false }
+  if (room <= 0) return admission
+  const isDue = (bead: Bead): boolean => phaseOf(bead) === "queued" && (bead.deferUntil ?? 0) <= draft.now
+  const fresh = newlyQueued(draft)
+    .filter((bead) => isDue(bead) && matches(filter, jobOf(bead)) && canDo(bead))
+    .sort(byUrgency)
+  const waiting = backlog.jobs.slice(0, room)
+  // Work that has just become due may not pass more urgent work that lies beyond the part of the queue in view.
+  const horizon = backlog.more || backlog.jobs.length > room ? waiting.at(-1) : undefined
+  const line = [...waiting, ...fresh.slice(0, room).filter((bead) => !horizon || bead.priority <= horizon.priority)]
+    .sort(byUrgency)
+    .slice(0, room)
+  const beads = draft.findAll(line.map((next) => ("subject" in next ? next.subject : next.id)))
+
+  const chosen = new Set<Bead>()
+  for (const [index, bead] of beads.entries()) {
+    const eligible = bead !== undefined && isDue(bead)
+    const suspect = eligible && canDo(bead) && bead.lost >= SUSPECT_AFTER
+    admission.draining = suspect && (!empty || chosen.size > 0)
+    if (admission.draining) break
+    if ("subject" in line[index]!) admission.consumed++
+    if (eligible && canDo(bead)) chosen.add(bead)
+    else if (eligible) admission.beyond.push(bead.id)
+    if (suspect) break
+  }
+  admission.claims = draft.each([...chosen].filter(inRun), (bead) => planClaim(draft, bead, workerId))
+  for (const claim of admission.claims) takeClaim(draft, claim)
+  return admission
+}

@@ -1,0 +1,112 @@
+// Check scripts, and the other thing that a control asks of the file system: whether an attempt left its artifacts.
+import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs"
+import { homedir, tmpdir } from "node:os"
+import { delimiter, dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
+import { formatDuration } from "../../base/duration.ts"
+import { Key } from "../../base/keys.ts"
+import { LIMITS } from "../../base/limits.ts"
+import type { Check } from "../../formula/plan.ts"
+import type { Judgement } from "../control/check.ts"
+import { requiredArtifacts } from "../control/retry.ts"
+import type { ProcessesService, ProcessResult } from "../processes.ts"
+import { type Claim, type Result, tagOf, workDirOf } from "./claim.ts"
+import { type Environment, inherited, namedWorkDir, stepEnvironment } from "./environment.ts"
+import { clip } from "./result.ts"
+
+const DEFAULT_TIMEOUT_MS = 5 * 60_000
+/** EX_TEMPFAIL: the script could not judge. */
+const NO_VERDICT = 75
+const KEPT_CHARS = 4096
+
+const isUnder = (path: string, dir: string): boolean => {
+  if (!existsSync(dir)) return false
+  const way = relative(realpathSync(dir), realpathSync(path))
+  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way)
+}
+
+/** The script to run, or why there is none. In a city it must lie in the city, its rig or its packs. */
+const locate = (claim: Claim, path: string): { readonly script: string } | { readonly problem: string } => {
+  const { dir, city, scriptRoots = [] } = claim.run.settings.place
+  const workDir = namedWorkDir(claim)
+  const homes = [...new Set([workDir ?? dir, dir])]
+  const script = homes.map((home) => resolve(home, path)).find((candidate) => existsSync(candidate))
+  if (script === undefined) return { problem: `The check script ${path} does not exist in ${homes.join(" or ")}.` }
+  if (
+    city !== undefined &&
+    ![...(isAbsolute(path) ? [dir] : homes), city, ...scriptRoots].some((root) => isUnder(script, root))
+  ) {
+    return { problem: `The check script ${script} is outside the city, its rig and its packs.` }
+  }
+  try {
+    accessSync(script, constants.X_OK)
+    return statSync(script).isFile() ? { script } : { problem: `The check script ${script} is not a file.` }
+  } catch {
+    return { problem: `The check script ${script} is not executable. Run: chmod +x ${script}` }
+  }
+}
+
+/** A city's scripts come from packs, so they get none of the worker's environment but the way to a few programs. */
+const bareEnvironment = (city: string): Environment => {
+  const path = (process.env["PATH"] ?? "").split(delimiter).filter(isAbsolute)
+  const tools = ["bd", "gc", "jq", "git"].flatMap((tool) => path.find((dir) => existsSync(join(dir, tool))) ?? [])
+  return {
+    PATH: [...new Set([...tools, dirname(process.execPath), "/usr/local/bin", "/usr/bin", "/bin"])].join(delimiter),
+    HOME: city,
+    TMPDIR: tmpdir(),
+    GC_HOME: process.env["GC_HOME"] ?? join(homedir(), ".gc"),
+  }
+}
+
+const judge = ({ bead }: Claim, ran: ProcessResult, timeoutMs: number): Judgement => {
+  if (ran.ended === "unstarted") return { verdict: "unjudged", reason: ran.message }
+  const { exitCode } = ran
+  const [stdout, reason] = [clip(ran.stdout, KEPT_CHARS), clip(ran.stderr, KEPT_CHARS)]
+  if (ran.ended === "timeout") {
+    return {
+      verdict: "fail",
+      stdout,
+      reason: `${reason}\nThe check timed out after ${formatDuration(timeoutMs)}.`.trimStart(),
+    }
+  }
+  const holds = String(exitCode) === bead.metadata[Key.checkHoldExitCode]?.trim()
+  const verdict = exitCode === 0 ? "pass" : holds ? "stop" : exitCode === NO_VERDICT ? "unjudged" : "fail"
+  return { verdict, reason, stdout, exitCode }
+}
+
+export const runCheckScript = async (
+  processes: ProcessesService,
+  claim: Claim,
+  check: Check,
+  signal: AbortSignal,
+): Promise<Result> => {
+  const found = locate(claim, check.path!)
+  if ("problem" in found) return { kind: "check", judgement: { verdict: "broken", reason: found.problem } }
+  const { dir, city } = claim.run.settings.place
+  const timeoutMs = check.timeoutMs ?? DEFAULT_TIMEOUT_MS
+  const ran = await processes.run({
+    program: found.script,
+    args: [],
+    cwd: namedWorkDir(claim) ?? dir,
+    env: { ...(city === undefined ? inherited() : bareEnvironment(city)), ...(await stepEnvironment(claim)) },
+    tag: tagOf(claim.bead),
+    timeoutMs,
+    signal,
+    keepBytes: LIMITS.logBytes,
+  })
+  return ran.ended === "aborted" ? { kind: "interrupted" } : { kind: "check", judgement: judge(claim, ran, timeoutMs) }
+}
+
+export const checkArtifacts = ({ bead, round, owners, run }: Claim): Result => {
+  const workDir = resolve(run.settings.place.dir, workDirOf([round!, bead, ...owners]) ?? ".")
+  const values: Record<string, string> = { worktree: workDir, root: run.id, attempt: String(round!.step.round) }
+  const problemWith = (template: string): string | undefined => {
+    const path = resolve(
+      workDir,
+      template.replaceAll(/\{(worktree|root|attempt)\}/g, (_, name: string) => values[name]!),
+    )
+    if (!existsSync(path) || !isUnder(path, workDir)) return "missing_required_artifact"
+    const stat = statSync(path)
+    return stat.isFile() && stat.size > 0 ? undefined : "empty_required_artifact"
+  }
+  return { kind: "artifacts", problem: requiredArtifacts(round!.metadata).map(problemWith).find(Boolean) }
+}

@@ -1,0 +1,207 @@
+// A queue worker: it claims beads in this process's commits, runs their tasks, and reports each in a later commit.
+import { settlesWithin } from "../../base/clock.ts"
+import { messageOf, StoreError } from "../../base/errors.ts"
+import { orderedId } from "../../base/ids.ts"
+import type { Logger } from "../../base/logger.ts"
+import { Backlog } from "../../queue/backlog.ts"
+import { backoff } from "../../queue/backoff.ts"
+import { Lease } from "../../queue/lease.ts"
+import type { JobFilter, Peer, QueueService } from "../../queue/queue.ts"
+import { EventType, type NewEvent } from "../event.ts"
+import type { LedgerService } from "../ledger.ts"
+import type { Committer, Dispatcher } from "../ledger/committer.ts"
+import type { Draft } from "../ledger/draft.ts"
+import { COMMAND_TASK } from "../run.ts"
+import type { Changes } from "../store.ts"
+import { type Admission, admit, matches } from "./admission.ts"
+import { type Claim, report, rescue, type Result, SUSPECT_AFTER, tagOf } from "./claim.ts"
+import { canDo, Execution, type Tools } from "./execution.ts"
+import { failed } from "./result.ts"
+
+export interface WorkerSettings {
+  readonly concurrency: number
+  readonly leaseMs: number
+  readonly filter: Omit<JobFilter, "except">
+  readonly logger: Logger
+}
+
+const OUTAGE_BACKOFF = { initialMs: 50, maxMs: 2000 }
+
+export class QueueWorker implements Dispatcher<Admission> {
+  readonly id: string = orderedId("worker")
+  private readonly committer: Committer
+  private readonly tools: Tools
+  private readonly settings: WorkerSettings
+  private readonly backlog: Backlog
+  private readonly filter: JobFilter & { readonly except: Array<string> }
+  private readonly running = new Set<Execution>()
+  /** By run: the claims that have not been reported yet. */
+  private readonly held = new Map<string, number>()
+  private lease: Lease | undefined
+  private unwatch: (() => void) | undefined
+  private state: "working" | "stopping" | "stopped" = "working"
+  /** While a suspect runs, nothing else does. */
+  private alone = false
+  private failures = 0
+  private cancelRetry: (() => void) | undefined
+  private onIdle: (() => void) | undefined
+
+  private constructor(committer: Committer, queue: QueueService, tools: Tools, settings: WorkerSettings) {
+    this.committer = committer
+    this.tools = tools
+    this.settings = settings
+    this.filter = { ...settings.filter, except: [] }
+    this.backlog = new Backlog(queue, tools.clock, () => this.look())
+  }
+
+  static async start(
+    ledger: LedgerService,
+    queue: QueueService,
+    tools: Tools,
+    settings: WorkerSettings,
+  ): Promise<QueueWorker> {
+    const worker = new QueueWorker(ledger.committer, queue, tools, settings)
+    const foreign = (): void => {
+      worker.look()
+      worker.lease?.watchPeers()
+    }
+    worker.unwatch = await ledger.watch.add({ foreign, notable: (events) => worker.abortRevoked(events) })
+    try {
+      worker.lease = await Lease.take({
+        queue,
+        clock: tools.clock,
+        workerId: worker.id,
+        leaseMs: settings.leaseMs,
+        rescue: (peer) => worker.rescue(peer),
+        onError: (error) => settings.logger.warn(messageOf(error)),
+      })
+    } catch (error) {
+      worker.unwatch()
+      throw error
+    }
+    ledger.committer.dispatchers.add(worker)
+    worker.look()
+    return worker
+  }
+
+  /** Takes no more work, waits up to `graceMs` for what is running, then aborts the rest and gives it back. */
+  async stop(graceMs: number): Promise<void> {
+    this.state = "stopping"
+    // A commit under way may still be claiming for this worker.
+    await this.committer.submit(this.id, () => {}).catch(() => {})
+    const idle = new Promise<void>((resolve) => (this.held.size === 0 ? resolve() : (this.onIdle = resolve)))
+    const { clock } = this.tools
+    if (!(await settlesWithin(clock, graceMs, idle))) {
+      for (const execution of this.running) execution.abort("The worker is stopping.")
+      await settlesWithin(clock, 10_000, idle)
+    }
+    this.state = "stopped"
+    this.committer.dispatchers.delete(this)
+    this.backlog.close()
+    this.cancelRetry?.()
+    this.unwatch?.()
+    await this.lease?.end(this.held.size === 0)
+  }
+
+  holds(runId: string): boolean {
+    return this.held.has(runId)
+  }
+
+  prepare(): Promise<void> | undefined {
+    return this.backlog.wantsRead(this.room) ? this.backlog.read(this.filter, this.room) : undefined
+  }
+
+  admit(draft: Draft): Admission {
+    const { id: workerId, room, backlog, filter, running, tools } = this
+    return admit(draft, {
+      workerId,
+      room,
+      backlog,
+      filter,
+      empty: running.size === 0,
+      canDo: (bead) => canDo(tools, bead),
+    })
+  }
+
+  admitted({ claims, consumed, beyond, draining }: Admission, changes: Changes | undefined): void {
+    this.failures = 0
+    this.backlog.drop(consumed)
+    this.filter.except.push(...beyond)
+    for (const claim of claims) this.execute(claim)
+    if (changes?.enqueued.some((job) => matches(this.filter, job))) this.backlog.invalidate()
+    const unfinished = this.backlog.wantsRead(this.room) || (this.room > 0 && this.backlog.jobs.length > 0)
+    if (unfinished && !draining) this.committer.poke()
+  }
+
+  failed(error: unknown): void {
+    if (this.failures++ === 0) this.settings.logger.warn(`${messageOf(error)} The worker will keep trying.`)
+    this.cancelRetry?.()
+    if (this.state === "stopped") return
+    this.cancelRetry = this.tools.clock.after(backoff(OUTAGE_BACKOFF, this.failures, this.id), () => this.look())
+  }
+
+  private get room(): number {
+    return this.state !== "working" || this.alone ? 0 : this.settings.concurrency - this.running.size
+  }
+
+  private look(): void {
+    this.backlog.invalidate()
+    if (this.room > 0) this.committer.poke()
+  }
+
+  private execute(claim: Claim): void {
+    const { runId, lost } = claim.bead
+    const execution = new Execution(claim, this.tools, this.onEnd)
+    this.held.set(runId, (this.held.get(runId) ?? 0) + 1)
+    this.running.add(execution)
+    if (lost >= SUSPECT_AFTER) this.alone = true
+    execution.start()
+  }
+
+  /** The slot is free at once, so the commit that stores this result can claim what follows from it. */
+  private readonly onEnd = (execution: Execution, result: Result): void => {
+    this.running.delete(execution)
+    this.alone = false
+    this.report(execution.claim, result, 1)
+  }
+
+  private report(claim: Claim, result: Result, tries: number): void {
+    const { runId } = claim.bead
+    const reported = (): void => {
+      const left = this.held.get(runId)! - 1
+      if (left > 0) this.held.set(runId, left)
+      else this.held.delete(runId)
+      if (this.held.size === 0) this.onIdle?.()
+    }
+    this.committer
+      .submit(this.id, (draft) => report(draft, claim, result))
+      .then(reported, (error: unknown) => {
+        if (this.state === "stopped") return
+        // An outage passes, and the result is kept until it has. Anything else is the result's own fault.
+        const outage = error instanceof StoreError || result.kind !== "work"
+        const next = outage ? result : failed("hard", `The result could not be stored: ${messageOf(error)}`)
+        if (tries === 1)
+          this.settings.logger.warn(`The result of ${claim.bead.id} is not stored yet: ${messageOf(error)}`)
+        this.tools.clock.after(backoff(OUTAGE_BACKOFF, tries, this.id), () => this.report(claim, next, tries + 1))
+      })
+  }
+
+  private abortRevoked(events: ReadonlyArray<NewEvent>): void {
+    const mine = events.filter(
+      ({ type, payload }) => type === EventType.claimRevoked && payload?.["holder"] === this.id,
+    )
+    if (mine.length === 0) return
+    const epochs = new Map(mine.map(({ subject, payload }) => [subject, payload!["epoch"]]))
+    for (const execution of this.running) {
+      const { id, epoch } = execution.claim.bead
+      if (epochs.get(id) === epoch) execution.abort("The step was cancelled, or has passed to another worker.")
+    }
+  }
+
+  private async rescue(peer: Peer): Promise<void> {
+    const claimed = await this.committer.store.scan({ phases: ["claimed"], holder: peer.id, order: "oldest" })
+    const commands = claimed.filter((bead) => bead.task === COMMAND_TASK)
+    if (commands.length > 0) await this.tools.processes.end(commands.map(tagOf))
+    await Promise.all(claimed.map((bead) => this.committer.submit(this.id, (draft) => rescue(draft, bead))))
+  }
+}

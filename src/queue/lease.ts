@@ -1,0 +1,84 @@
+import type { Clock } from "../base/clock.ts"
+import type { Peer, Presence, QueueService } from "./queue.ts"
+
+/** How often other workers' locks are tried. A lock's release wakes nobody, so this is the one thing that is polled. */
+const PROBE_MS = 500
+
+export interface LeaseOptions {
+  readonly queue: QueueService
+  readonly clock: Clock
+  readonly workerId: string
+  readonly leaseMs: number
+  /** Returns the claims of a worker that is dead or silent. */
+  readonly rescue: (peer: Peer) => Promise<void>
+  readonly onError: (error: unknown) => void
+}
+
+/** Keeps a worker's lease alive, and watches over its peers' for as long as it has any. */
+export class Lease {
+  private readonly options: LeaseOptions
+  private readonly presence: Presence
+  private cancelBeat: (() => void) | undefined
+  private cancelProbe: (() => void) | undefined
+  private probing: Promise<void> = Promise.resolve()
+  private ended = false
+
+  private constructor(options: LeaseOptions, presence: Presence) {
+    this.options = options
+    this.presence = presence
+  }
+
+  /** Joins the workers, and returns what dead ones left behind before it resolves. */
+  static async take(options: LeaseOptions): Promise<Lease> {
+    const lease = new Lease(options, await options.queue.join(options.workerId, Lease.term(options)))
+    lease.beat()
+    await lease.probe()
+    return lease
+  }
+
+  /** One beat longer than the lease, so that silence is counted from when it began, not from the last beat. */
+  private static term({ leaseMs }: LeaseOptions): number {
+    return Math.ceil((leaseMs * 4) / 3)
+  }
+
+  /** Another process wrote to the store, so there may be a peer. */
+  watchPeers(): void {
+    if (this.ended) return
+    this.cancelProbe ??= this.options.clock.after(PROBE_MS, () => {
+      this.cancelProbe = undefined
+      this.probing = this.probing.then(() => this.probe())
+    })
+  }
+
+  /** A worker that could not return all its claims must not be forgotten: its peers will find it dead. */
+  async end(claimsReturned: boolean): Promise<void> {
+    this.ended = true
+    this.cancelBeat?.()
+    this.cancelProbe?.()
+    await this.probing
+    if (claimsReturned) await this.options.queue.forget(this.options.workerId).catch(this.options.onError)
+    await this.presence.leave()
+  }
+
+  private beat(): void {
+    this.cancelBeat = this.options.clock.after(this.options.leaseMs / 3, () => {
+      this.presence.renew(Lease.term(this.options)).catch(this.options.onError)
+      this.beat()
+    })
+  }
+
+  private async probe(): Promise<void> {
+    const { queue, workerId, rescue, onError } = this.options
+    try {
+      const peers = await queue.peers(workerId)
+      for (const peer of peers) {
+        if (peer.state !== "live") await rescue(peer)
+        if (peer.state === "dead") await queue.forget(peer.id)
+      }
+      if (peers.every((peer) => peer.state === "dead")) return
+    } catch (error) {
+      onError(error)
+    }
+    this.watchPeers()
+  }
+}
