@@ -2,5 +2,8 @@ import { type Command, command } from "../frontend/command.ts"
 
 export const formula: Command = command({
   summary: "Inspect and run formulas",
-  subcommands: {},
+  subcommands: {
+    list: async () => (await import("./list.ts")).list,
+    show: async () => (await import("./show.ts")).show,
+  },
 })

@@ -108,14 +108,12 @@ export const applyCompose = (context: Context, steps: Steps): Steps => {
     })
   const expanded = expandTargets(steps, 1)
 
-  const removed = new Set(allSteps(expanded).flatMap((step) => (step.group === "removed" ? [step.id] : [])))
+  const all = allSteps(expanded)
+  const removed = new Set(all.flatMap((step) => (step.group === "removed" ? [step.id] : [])))
+  const present = all.flatMap((step) => (step.group ? [] : [step.id]))
   for (const { target, at } of rules.values()) {
     if (done.has(target) || removed.has(target)) continue
-    const hint = report.suggest(
-      target,
-      allSteps(expanded).flatMap((step) => (step.group ? [] : [step.id])),
-    )
-    report.error(under(at, "target"), `compose.expand: there is no step "${target}" to expand.${hint}`)
+    report.error(under(at, "target"), `compose.expand: there is no step "${target}".${report.suggest(target, present)}`)
   }
 
   return formula.map.reduce((mapped, rule) => {

@@ -86,7 +86,10 @@ const membershipOf = (slot: Slot, names: Names, { isFragment, report }: GraphOpt
   const body = names.scope(slot, name)
   if (!body && !isFragment && !slot.check) {
     const problem = `${Key.scopeRef} names "${name}", which is no step with ${Key.kind} = "scope".`
-    report.error(under(at, "metadata", Key.scopeRef), `step "${id}": ${problem}${report.suggest(name, names.ids())}`)
+    report.error(
+      under(at, "metadata", Key.scopeRef),
+      `step "${id}": ${problem}${report.suggest(name, names.idsBesides(name))}`,
+    )
   }
   const applies = body && body !== slot && !body.step.group && body.check === slot.check
   return applies ? { body, isTeardown: metadata[Key.scopeRole] === "teardown" && !isScopeBody(slot) } : undefined
@@ -112,10 +115,7 @@ export const buildGraph = (slots: ReadonlyArray<Slot>, options: GraphOptions): G
       const needed = names.needed(slot, id)
       if (needed) connect(spans, slot, needed)
       else if (!isRemoved) {
-        const hint = report.suggest(
-          id,
-          [...names.ids()].filter((other) => other !== id),
-        )
+        const hint = report.suggest(id, names.idsBesides(id))
         report.error(under(step.at, ...key), `step "${step.id}" needs "${id}", which does not exist.${hint}`)
       }
     }

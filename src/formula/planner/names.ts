@@ -22,8 +22,8 @@ export class Names {
     }
   }
 
-  ids(): Iterable<string> {
-    return this.#byId.keys()
+  *idsBesides(unwanted: string): Iterable<string> {
+    for (const id of this.#byId.keys()) if (id !== unwanted) yield id
   }
 
   /** From outside a group its id means the whole group; from inside, only a member that has that id. */

@@ -32,7 +32,7 @@ export interface Recipe {
   readonly warnings: ReadonlyArray<Diagnostic>
 }
 
-/** Only titles and descriptions are filled. */
+/** Only titles, descriptions and notes are filled. */
 const present = ({ budget, formula }: Context, step: RecipeStep, lookup: Lookup): RecipeStep => {
   const fill = (text: string, values: Lookup) => finish(text, budget.text(formula.at, text)(values))
   const asJson: Lookup = (name) => lookup(name) && JSON.stringify(lookup(name)).slice(1, -1)
@@ -41,7 +41,7 @@ const present = ({ budget, formula }: Context, step: RecipeStep, lookup: Lookup)
     id: finish(step.id),
     title: fill(step.title, lookup),
     description: fill(step.description, step.type === "spec" ? asJson : lookup),
-    notes: finish(step.notes),
+    notes: fill(step.notes, lookup),
     assignee: finish(step.assignee),
     labels: step.labels.map((label) => finish(label)),
     metadata: mapValues(step.metadata, (value) => finish(value)),
@@ -78,7 +78,7 @@ export const compileRecipe = (bundle: Bundle, options: { readonly vars?: Vars | 
     phase: formula.phase,
     pour: formula.pour,
     rootOnly: isRootOnly(formula, steps.length > 0),
-    vars: declarationsOf(formula),
+    vars: declarationsOf(formula).toSorted((a, b) => (a.name < b.name ? -1 : 1)),
     steps: [{ id: formula.name, ...root }, ...graph.steps].map((step) => present(context, step, lookup)),
     edges: graph.edges.map((edge) => ({ ...edge, from: finish(edge.from), to: finish(edge.to) })),
     warnings: [...ofRun.errors, ...ofRun.warnings].map((problem) => ({ ...problem, severity: "warning" })),
