@@ -25,8 +25,6 @@ export interface Place {
 
 export interface RunSettings {
   readonly place: Place
-  /** As the caller gave them. Drain items are compiled with these. */
-  readonly givenVars?: Vars | undefined
   /** With defaults and the engine's own. */
   readonly vars: Vars
   /** Absent outside a city: `gc.run_target` is then used as it is written. */

@@ -1,0 +1,30 @@
+import { engineLayer } from "./adapters/layer.ts"
+import { type Engine, type EngineOptions, openEngineOn } from "./library/engine.ts"
+
+export { InvalidInput, Refusal, StoreError } from "./base/errors.ts"
+export type { Logger } from "./base/logger.ts"
+export type { RunState, RunStatus, StepState, StepStatus } from "./engine/read/summary.ts"
+export { type CheckContext, type CheckVerdict, HardFailure, type StepContext } from "./engine/worker/handler.ts"
+export type { Runnable } from "./library/definition.ts"
+export type { Engine, EngineOptions, StartOptions, Worker, WorkerOptions } from "./library/engine.ts"
+export {
+  type Formula,
+  type FormulaHandler,
+  type FormulaInput,
+  loadFormula,
+  type LoadOptions,
+} from "./library/formula.ts"
+export { RunFailed, type RunHandle } from "./library/run.ts"
+export {
+  type CheckableWorkflow,
+  type Duration,
+  type RetryOptions,
+  type StepOptions,
+  type Workflow,
+  workflow,
+  type WorkflowOptions,
+} from "./library/workflow.ts"
+
+/** Opens a store. The engine can start and follow runs at once; it does their steps after `work()`. */
+export const openEngine = (options: EngineOptions): Promise<Engine> =>
+  openEngineOn(engineLayer({ store: options.store }), options)
