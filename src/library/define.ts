@@ -32,7 +32,9 @@ const formulaStep = ({ id, options, check }: AnyStep): Record<string, unknown> =
   checkOptions(`Step "${id}"`, options, ["needs", "retry", "gate", "when", "priority", "title"])
   checkOptions(`The retry of step "${id}"`, options.retry, ["maxAttempts", "backoff", "maxBackoff", "onExhausted"])
   checkOptions(`The check of step "${id}"`, check?.options, ["maxAttempts"])
-  const { needs, gate, when, priority, title = id } = options
+  const { needs, gate, when, priority } = options
+  // A formula would read double braces as a variable, and a workflow has none.
+  const title = (options.title ?? id).replaceAll(/\{(?=\{)/g, "{ ")
   const retry =
     options.retry &&
     defined({
