@@ -56,16 +56,18 @@ const parseJson = (file: string, text: string): unknown => {
   } catch (error) {
     const offset = /at position (\d+)/.exec(messageOf(error))?.[1]
     const line = offset === undefined ? undefined : text.slice(0, Number(offset)).split("\n").length
-    throw invalid(file, `invalid JSON: ${messageOf(error)}`, line)
+    throw invalid(file, `invalid JSON: ${messageOf(error).replace(/\s+/g, " ")}`, line)
   }
 }
+
+export const isJsonFile = (file: string): boolean => /\.json$/i.test(file)
 
 /** Parses `file` as JSON if its name ends in `.json`, and otherwise as TOML. Throws `InvalidInput`. */
 export const readDocument = (file: string): Document => {
   const bytes = readBytes(file)
   // A checkout with Windows line ends must give the same multi-line strings.
   const text = decode(file, bytes).replaceAll("\r\n", "\n")
-  const isJson = file.endsWith(".json")
+  const isJson = isJsonFile(file)
   let positions: Positions | undefined
   return {
     value: isJson ? parseJson(file, text) : parseToml(file, text),

@@ -5,7 +5,8 @@ import type { Bundle } from "./bundle.ts"
 import { findFormula, type Formula, V2_RANGE } from "./formula.ts"
 import { isBuiltIn, referencesOf } from "./references.ts"
 import { type Report, under } from "./report.ts"
-import { allSteps, type Step, visitTexts } from "./step.ts"
+import { allSteps, type Step } from "./step.ts"
+import { visitTexts } from "./texts.ts"
 
 export const DECLARE_V2: string = `Add [requires] with formula_compiler = "${V2_RANGE}".`
 

@@ -10,7 +10,8 @@ import type { Plan, Vars } from "./plan.ts"
 import { layOut, refOf, type Slot } from "./planner/layout.ts"
 import { follow, referencesOfStep } from "./references.ts"
 import { Report } from "./report.ts"
-import { allSteps, type Step, visitTexts } from "./step.ts"
+import { allSteps, type Step } from "./step.ts"
+import { visitTexts } from "./texts.ts"
 import { declarationsOf, defaultsOf } from "./variables.ts"
 
 export interface BundleDescription {

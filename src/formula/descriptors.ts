@@ -18,7 +18,7 @@ const ROOT_METADATA: Readonly<Record<Plan["form"], Metadata>> = {
   molecule: {},
 }
 
-export const blankText = (title: string, type = "task"): BeadText => ({
+const blankText = (title: string, type = "task"): BeadText => ({
   title,
   description: "",
   notes: "",

@@ -16,7 +16,7 @@ export interface Variable {
   readonly type?: string | undefined
 }
 
-export type Located<A> = A & { readonly at: Place }
+type Located<A> = A & { readonly at: Place }
 
 type Compose = Required<NonNullable<FormulaDocument["compose"]>>
 type Rules<A extends ReadonlyArray<object>> = ReadonlyArray<Located<A[number]>>

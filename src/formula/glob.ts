@@ -2,7 +2,8 @@ const TOKEN = /\\.|\[\^?[^\]]+\]|./gsu
 
 const tokenTest = (token: string): ((character: string) => boolean) => {
   if (token === "?") return () => true
-  if (!/^\[.+\]$/s.test(token)) return (character) => character === token.replace(/^\\(?=.)/s, "")
+  const literal = token.replace(/^\\(?=.)/s, "")
+  if (!/^\[.+\]$/s.test(token)) return (character) => character === literal
   const negated = token[1] === "^"
   const ranges = [...token.slice(negated ? 2 : 1, -1).matchAll(/(.)(?:-(.))?/gsu)]
   return (character) => negated !== ranges.some(([, from, to]) => character >= from! && character <= (to ?? from!))
@@ -15,6 +16,7 @@ export const globMatcher = (glob: string): ((text: string) => boolean) => {
     const characters = Array.from(text)
     let [token, position, star, starEnd] = [0, 0, -1, 0]
     while (position < characters.length) {
+      if (token === tests.length - 1 && !tests[token]) return true
       if (token < tests.length && !tests[token]) [star, starEnd] = [token++, position]
       else if (tests[token]?.(characters[position]!)) [token, position] = [token + 1, position + 1]
       else if (star < 0) return false

@@ -12,8 +12,12 @@ const VARIABLE_OR_SEAL = /\{\{([A-Za-z_]\w*)\}\}|\uFDD0[()]/g
 export const own = (vars: Vars | undefined, name: string): string | undefined =>
   vars !== undefined && Object.hasOwn(vars, name) ? vars[name] : undefined
 
-export const mapValues = (vars: Vars, change: (value: string, name: string) => string): Vars =>
-  Object.fromEntries(Object.entries(vars).map(([name, value]) => [name, change(value, name)]))
+export const mapValues = (vars: Vars, change: (value: string, name: string) => string): Vars => {
+  // In a copy even `__proto__` is an own key, so assigning to it is safe.
+  const changed = { ...vars }
+  for (const name of Object.keys(vars)) changed[name] = change(vars[name]!, name)
+  return changed
+}
 
 export const seal = (value: string): string =>
   value.replace(/[{\uFDD0]/g, (character) => (character === "{" ? "\uFDD0(" : "\uFDD0)"))

@@ -1,5 +1,4 @@
 // The tree that every pass takes and returns.
-import { mapValues } from "./placeholders.ts"
 import type { Vars } from "./plan.ts"
 import { type Place, under } from "./report.ts"
 import type { StepDocument } from "./source/syntax.ts"
@@ -30,19 +29,41 @@ export interface Step extends Omit<StepDocument, "children" | "loop" | "ralph" |
 
 export type Steps = ReadonlyArray<Step>
 
+/** Every key is set, even if to nothing: passes copy steps often, and a copy that gains keys is many times slower. */
 export const toSteps = (documents: ReadonlyArray<StepDocument> | undefined, list: Place): Steps =>
-  (documents ?? []).map((document, index): Step => {
+  (documents ?? []).map((written, index): Step => {
     const at = under(list, index)
-    const { id, loop, children } = document
+    const { id, loop, children } = written
     return {
-      ...document,
       at,
+      id,
       name: id.replace(/^\{target(\.id)?\}[-._](?=.)/, ""),
-      title: document.title ?? "",
-      needs: document.needs ?? [],
-      depends_on: document.depends_on ?? [],
+      title: written.title ?? "",
+      description: written.description,
+      description_file: written.description_file,
+      notes: written.notes,
+      type: written.type,
+      priority: written.priority,
+      tags: written.tags,
+      metadata: written.metadata,
+      assignee: written.assignee,
+      needs: written.needs ?? [],
+      depends_on: written.depends_on ?? [],
+      waits_for: written.waits_for,
+      when: written.when,
+      condition: written.condition,
+      expand: written.expand,
+      expand_vars: written.expand_vars,
+      gate: written.gate,
+      exec: written.exec,
+      retry: written.retry,
+      check: written.check,
+      timeout: written.timeout,
+      on_complete: written.on_complete,
+      drain: written.drain,
       children: children ? toSteps(children, under(at, "children")) : [],
       loop: loop && { ...loop, body: toSteps(loop.body, under(at, "loop", "body")) },
+      vars: undefined,
     }
   })
 
@@ -70,8 +91,15 @@ export const withChildren = (step: Step, change: (children: Steps) => Steps): St
   step.children.length === 0 ? step : { ...step, children: change(step.children) }
 
 /** Changes each step, after those under it. */
-export const mapSteps = (steps: Steps, change: (step: Step) => Step | Steps): Steps =>
-  steps.flatMap((step) => change(withChildren(step, (children) => mapSteps(children, change))))
+export const mapSteps = (steps: Steps, change: (step: Step) => Step | Steps): Steps => {
+  const changed: Array<Step> = []
+  for (const step of steps) {
+    const result = change(withChildren(step, (children) => mapSteps(children, change)))
+    if ("id" in result) changed.push(result)
+    else for (const replacement of result) changed.push(replacement)
+  }
+  return changed
+}
 
 /** The step that `waits_for = "children-of(step)"` names. */
 export const spawnerOf = (step: Step): string | undefined =>
@@ -102,64 +130,3 @@ export const FANOUT_SUFFIX = "-fanout"
 /** What `needs` may call a step: its id, and that of the step which its `on_complete` adds. */
 export const idsOf = (step: Step): ReadonlyArray<string> =>
   step.on_complete ? [step.id, step.id + FANOUT_SUFFIX] : [step.id]
-
-/** Changes each of the step's own texts that can hold a placeholder, apart from ids and a shell command. */
-export const mapTexts = (step: Step, change: (text: string, ...key: ReadonlyArray<string>) => string): Step => {
-  const text = <A extends string | undefined>(value: A, ...key: ReadonlyArray<string>) =>
-    (value ? change(value, ...key) : value) as A
-  const table = (values: Vars | undefined, ...key: ReadonlyArray<string>) =>
-    values && mapValues(values, (value, name) => change(value, ...key, name))
-  const { gate, exec, retry, check, on_complete, drain, loop } = step
-  return {
-    ...step,
-    title: text(step.title, "title"),
-    description: text(step.description, "description"),
-    notes: text(step.notes, "notes"),
-    assignee: text(step.assignee, "assignee"),
-    tags: step.tags?.map((tag) => text(tag, "tags")),
-    metadata: table(step.metadata, "metadata"),
-    expand: text(step.expand, "expand"),
-    expand_vars: table(step.expand_vars, "expand_vars"),
-    timeout: text(step.timeout, "timeout"),
-    gate: gate && {
-      type: text(gate.type, "gate", "type"),
-      id: text(gate.id, "gate", "id"),
-      timeout: text(gate.timeout, "gate", "timeout"),
-    },
-    exec: exec && {
-      command:
-        typeof exec.command === "string" ? exec.command : exec.command.map((word) => text(word, "exec", "command")),
-      timeout: text(exec.timeout, "exec", "timeout"),
-      cwd: text(exec.cwd, "exec", "cwd"),
-      env: table(exec.env, "exec", "env"),
-    },
-    retry: retry && {
-      ...retry,
-      backoff: text(retry.backoff, "retry", "backoff"),
-      max_backoff: text(retry.max_backoff, "retry", "max_backoff"),
-    },
-    check: check && {
-      ...check,
-      check: {
-        mode: check.check.mode,
-        path: text(check.check.path, "check", "check", "path"),
-        timeout: text(check.check.timeout, "check", "check", "timeout"),
-      },
-    },
-    on_complete: on_complete && {
-      ...on_complete,
-      for_each: text(on_complete.for_each, "on_complete", "for_each"),
-      bond: text(on_complete.bond, "on_complete", "bond"),
-      vars: table(on_complete.vars, "on_complete", "vars"),
-    },
-    drain: drain && { ...drain, continuation_group: text(drain.continuation_group, "drain", "continuation_group") },
-    loop: loop && { ...loop, range: text(loop.range, "loop", "range"), until: text(loop.until, "loop", "until") },
-  }
-}
-
-export const visitTexts = (step: Step, visit: (text: string, ...key: ReadonlyArray<string>) => void): void => {
-  mapTexts(step, (text, ...key) => {
-    visit(text, ...key)
-    return text
-  })
-}

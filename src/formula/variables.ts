@@ -18,7 +18,7 @@ export const defaultsOf = (formula: Formula): Vars =>
   Object.fromEntries([...formula.vars.values()].flatMap((v) => (v.default === undefined ? [] : [[v.name, v.default]])))
 
 export const declarationsOf = (formula: Formula): ReadonlyArray<Variable> =>
-  [...formula.vars.values()].map(({ at: _, ...variable }) => variable)
+  [...formula.vars.values()].map(({ at: _at, ...variable }) => variable)
 
 export const isRequired = (name: string): string => `variable "${name}" is required. Give it with --var ${name}=VALUE.`
 

@@ -78,7 +78,7 @@ export const show: Command = command({
   },
   run: ({ name, vars, strict, json }) =>
     Effect.gen(function* () {
-      const isFile = /\/|\.(toml|json)$/.test(name)
+      const isFile = /\/|\.(toml|json)$/i.test(name)
       const place = yield* isFile ? optionalPlace : currentPlace
       const { layers, formulaV2, ...city } = yield* attempt(() => (place ? formulaLayers(place) : NO_CITY))
       yield* Effect.forEach(city.unavailable, (warning) => printError(formatDiagnostic(warning())))

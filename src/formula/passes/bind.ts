@@ -3,7 +3,8 @@ import { type Lookup, own, substitute } from "../placeholders.ts"
 import type { Vars } from "../plan.ts"
 import { under } from "../report.ts"
 import { shellAdvice } from "../source/step-rules.ts"
-import { mapTexts, type Step, withChildren } from "../step.ts"
+import { type Step, withChildren } from "../step.ts"
+import { mapTexts } from "../texts.ts"
 import type { Context } from "./context.ts"
 
 export interface Binding {

@@ -3,8 +3,18 @@ import { finish, substitute } from "../placeholders.ts"
 import type { Vars } from "../plan.ts"
 import { parseRange } from "../range.ts"
 import { under } from "../report.ts"
-import { allSteps, asGroup, asRemoved, idsOf, type Loop, mapNeeds, mapSteps } from "../step.ts"
-import { type Step, type Steps, withChildren } from "../step.ts"
+import {
+  allSteps,
+  asGroup,
+  asRemoved,
+  idsOf,
+  type Loop,
+  mapNeeds,
+  mapSteps,
+  type Step,
+  type Steps,
+  withChildren,
+} from "../step.ts"
 import { bind } from "./bind.ts"
 import { isWanted } from "./conditions.ts"
 import { badValue, type Context, scopeOf } from "./context.ts"

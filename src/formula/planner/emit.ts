@@ -6,7 +6,8 @@ import { locateScript, millisOf } from "../passes/settle.ts"
 import { finish, mapValues, own } from "../placeholders.ts"
 import type { Action, Backoff, BeadText, Exec, PlanStep } from "../plan.ts"
 import { under } from "../report.ts"
-import { FANOUT_SUFFIX, mapTexts, type Step } from "../step.ts"
+import { FANOUT_SUFFIX, type Step } from "../step.ts"
+import { mapTexts } from "../texts.ts"
 import { refOf, type Slot } from "./layout.ts"
 import type { Linked } from "./link.ts"
 
@@ -33,7 +34,6 @@ const fillStep = (context: Context, step: Step): Step => {
       if (value !== undefined || mayStayUnfilled(key)) return value
       const problem = `${key.join(".")} uses variable "${name}", which has no value. ${unfilled(context, name)}`
       context.report.error(under(step.at, ...key, name), `step "${step.name}": ${problem}`)
-      context.report.excuse(under(step.at, ...key))
       return undefined
     }
     return finish(text, context.budget.text(step.at, text)(lookup))
@@ -86,18 +86,18 @@ const actionOf = (context: Context, step: Step, body: ReadonlyArray<PlanStep> | 
   return step.metadata?.[Key.kind] === "scope" ? { kind: "scope" } : { kind: "work", exec }
 }
 
-type Content = BeadText & Pick<PlanStep, "name" | "action">
+type Content = Pick<PlanStep, "name" | "action"> & { readonly text: BeadText }
 
 const gateOf = (context: Context, step: Step): Content => {
   const { type = "", id = "", timeout } = step.gate!
   const timeoutMs = millisOf(context, step, timeout, "gate", "timeout")
-  return { ...gateText(step), name: `gate-${step.name}`, action: { kind: "gate", type, id, timeoutMs } }
+  return { text: gateText(step), name: `gate-${step.name}`, action: { kind: "gate", type, id, timeoutMs } }
 }
 
 const fanoutOf = (step: Step, source: string): Content => {
   const { for_each: forEach, bond, vars = {}, sequential = false } = step.on_complete!
   return {
-    ...fanoutText(step, step.on_complete!),
+    text: fanoutText(step, step.on_complete!),
     name: step.name + FANOUT_SUFFIX,
     action: { kind: "fanout", source, forEach, bond, vars, sequential },
   }
@@ -118,16 +118,24 @@ export const emit = (
     // The title of a gated group is never shown, so it need not be complete.
     const step = fillStep(context, slot.step.group ? { ...slot.step, title: "" } : slot.step)
     if (role === "step" && (step.on_complete || step.drain)) onDeferred?.(step)
-    const content =
+    const { text, name, action } =
       role === "gate"
         ? gateOf(context, step)
         : role === "fanout"
           ? fanoutOf(step, finish(refOf(slot)))
-          : { ...stepText(step, slot.isParent), name: step.name, action: actionOf(context, step, lists.get(slot)) }
+          : { text: stepText(step, slot.isParent), name: step.name, action: actionOf(context, step, lists.get(slot)) }
     lists.get(slot.check)!.push({
       ref: finish(ref),
-      ...content,
-      name: finish(content.name),
+      name: finish(name),
+      title: text.title,
+      description: text.description,
+      notes: text.notes,
+      type: text.type,
+      priority: text.priority,
+      labels: text.labels,
+      assignee: text.assignee,
+      metadata: text.metadata,
+      action,
       needs: needs.map((need) => finish(need)),
       when,
       scope: scope && finish(scope),

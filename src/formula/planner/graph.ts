@@ -13,7 +13,7 @@ export interface Vertex {
   readonly waits: Array<Vertex>
 }
 
-export interface Membership {
+interface Membership {
   readonly body: Slot
   readonly isTeardown: boolean
 }

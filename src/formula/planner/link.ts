@@ -39,7 +39,7 @@ const sortGraph = (context: Context, steps: Steps, isFragment: boolean): Graph =
       return (step.group === "removed" || isParent) && !loosened.has(step.id)
     })?.slot.step
     if (!culprit || loosened.size >= LIMITS.nesting) {
-      const work = ordering.cycle.filter(({ role }) => role !== "joint")
+      const work = ordering.cycle.filter(({ slot }) => !slot.step.group)
       const path = work.length > 0 ? work : ordering.cycle
       report.error(path[0]!.slot.step.at, describeCycle([...new Set(path.map(refAt))]))
       return { ...graph, vertices: [] }

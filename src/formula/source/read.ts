@@ -1,5 +1,5 @@
 // Turns one parsed file into its entry in a bundle.
-import type { Document } from "../../base/document.ts"
+import { type Document, isJsonFile } from "../../base/document.ts"
 import { type BundledFormula, lineFinders } from "../bundle.ts"
 import { type Place, type Report, under } from "../report.ts"
 import { assetPath, findScripts, readDescription } from "./assets.ts"
@@ -31,7 +31,7 @@ const mapDocuments = (
 const respell = (written: StepDocument, at: Place, report: Report): StepDocument => {
   if (!written.ralph && !written.labels) return written
   const { ralph, labels, ...step } = written
-  const isToml = at.file !== undefined && !at.file.endsWith(".json")
+  const isToml = at.file !== undefined && !isJsonFile(at.file)
   if (ralph && step.check)
     report.error(under(at, "ralph"), `step "${step.id}": ralph is another name for check. Keep one.`)
   if (labels && isToml)
