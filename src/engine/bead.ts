@@ -99,7 +99,7 @@ export interface Bead {
 
 export const DEFAULT_PRIORITY = 2
 
-/** A bead with nothing set. Every bead is spread from it, which also gives them all one shape in V8. */
+/** A bead with nothing set. */
 export const BLANK: Bead = {
   id: "",
   runId: null,
@@ -132,6 +132,50 @@ export const BLANK: Bead = {
   lost: 0,
   reruns: 0,
 }
+
+/** A copy with some fields changed. They are spelt out because V8 takes eight times as long over a spread. */
+export const revise = <B extends Bead, const C extends Partial<Bead>>(
+  bead: B,
+  changes: C,
+): B & Pick<C, keyof C & ("step" | "runId")> => {
+  const copy: Bead = {
+    id: bead.id,
+    runId: bead.runId,
+    rev: bead.rev,
+    serial: bead.serial,
+    status: bead.status,
+    type: bead.type,
+    priority: bead.priority,
+    title: bead.title,
+    description: bead.description,
+    notes: bead.notes,
+    assignee: bead.assignee,
+    labels: bead.labels,
+    metadata: bead.metadata,
+    details: bead.details,
+    createdAt: bead.createdAt,
+    updatedAt: bead.updatedAt,
+    closedAt: bead.closedAt,
+    deferUntil: bead.deferUntil,
+    step: bead.step,
+    stage: bead.stage,
+    blockers: bead.blockers,
+    upsets: bead.upsets,
+    pending: bead.pending,
+    failures: bead.failures,
+    size: bead.size,
+    task: bead.task,
+    holder: bead.holder,
+    epoch: bead.epoch,
+    lost: bead.lost,
+    reruns: bead.reruns,
+  }
+  return Object.assign(copy as B, changes)
+}
+
+/** Later entries win. This too is much faster than a spread. */
+export const merge = (...parts: ReadonlyArray<Metadata | undefined | false>): Record<string, string> =>
+  Object.assign({}, ...parts) as Record<string, string>
 
 /** A bead that belongs to a run. */
 export type StepBead = Bead & { readonly step: Step; readonly runId: string }
@@ -176,4 +220,6 @@ export const pick = (metadata: Metadata, ...keys: ReadonlyArray<string>): Metada
 }
 
 export const omit = (metadata: Metadata, ...keys: ReadonlyArray<string>): Metadata =>
-  Object.fromEntries(Object.entries(metadata).filter(([key]) => !keys.includes(key)))
+  keys.some((key) => key in metadata)
+    ? Object.fromEntries(Object.entries(metadata).filter(([key]) => !keys.includes(key)))
+    : metadata

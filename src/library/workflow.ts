@@ -14,7 +14,7 @@ export interface RetryOptions {
   readonly maxAttempts: number
   /** The first wait, which doubles each time. Default 250 ms. */
   readonly backoff?: Duration
-  /** Default one minute. */
+  /** Default five minutes. */
   readonly maxBackoff?: Duration
   /** With `soft_fail`, a step that runs out of attempts lets the run go on without its output. */
   readonly onExhausted?: "hard_fail" | "soft_fail"

@@ -85,7 +85,7 @@ describe.each(STORES)("controls on $name", ({ fresh }) => {
     await expect(run.result()).rejects.toThrow("no")
     const seen = await states(run)
     expect(seen).toMatchObject({ box: "failed", "scan-fanout": "failed", tidy: "passed" })
-    expect([1, 2, 3].map((n) => seen[`scan.item.${n}.work`]).sort()).toEqual(["failed", "skipped", "skipped"])
+    expect([1, 2, 3].map((n) => seen[`scan.item.${n}.work`]!).sort()).toEqual(["failed", "skipped", "skipped"])
   })
 
   it("waits for a running member of an aborted scope, but starts no new attempt of it, before teardown", async () => {

@@ -2,8 +2,8 @@ import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import fc from "fast-check"
 import { describe, expect, it } from "vitest"
-import * as gascity from "../../src/index.ts"
-import graphsFixture from "../fixtures/graphs.mjs"
+import type { StepContext } from "../../src/index.ts"
+import { type Graph, graphFlows } from "../fixtures/graphs.ts"
 import { makeDirectory } from "../support/city.ts"
 import { open, states } from "../support/engine.ts"
 import { follow } from "../support/events.ts"
@@ -17,7 +17,7 @@ const graph = fc
   .array(
     fc.record({
       picks: fc.array(fc.nat(), { maxLength: 3 }),
-      when: mostly("passed", "always", "failed"),
+      when: mostly<Graph[0]["when"]>("passed", "always", "failed"),
       attempts: fc.nat(3),
       throws: mostly(0, 1, 2),
       iterations: mostly(0, 1, 2, 3),
@@ -31,8 +31,6 @@ const graph = fc
       return { ...step, needs, when: needs.length > 0 ? when : "passed" }
     }),
   )
-
-type Graph = typeof graph extends fc.Arbitrary<infer Steps> ? Steps : never
 
 /** What each step must come to, by the documented rules alone. */
 const model = (steps: Graph) => {
@@ -50,12 +48,12 @@ describe.each(STORES)("random graphs on $name", ({ fresh }) => {
   it.each([1, 2])("end as the rules say although workers are killed (seed %i)", async (seed) => {
     const [store, log] = [await fresh(), join(makeDirectory().path, "log")]
     const graphs = fc.sample(graph, { seed, numRuns: 60 })
-    const flows = graphsFixture(gascity, { graphs, log })
+    const flows = graphFlows({ graphs, log })
     const client = await open(store)
     const follower = await follow(store)
-    const spawn = () => spawnWorker(store, "graphs.mjs", { graphs, log }, { concurrency: 4 })
+    const spawn = () => spawnWorker(store, "graphs", { graphs, log }, { concurrency: 4 })
     const workers = [spawn(), spawn(), spawn()]
-    const runs = await Promise.all(flows.map((flow: gascity.Runnable<undefined>) => client.start(flow)))
+    const runs = await Promise.all(flows.map((flow) => client.start(flow)))
     const ended = Promise.allSettled(runs.map((run) => run.result()))
     // Fewer kills than it takes for a step to be blamed for them.
     for (const [turn, pause] of fc.sample(fc.nat(150), { seed, numRuns: 4 }).entries()) {
@@ -65,7 +63,7 @@ describe.each(STORES)("random graphs on $name", ({ fresh }) => {
       workers[turn % 3] = spawn()
     }
     const results = await ended
-    const calls = linesOf(log).map((line) => JSON.parse(line))
+    const calls = linesOf(log).map((line): StepContext & { pid: number } => JSON.parse(line))
 
     for (const [index, steps] of graphs.entries()) {
       const [run, expected] = [runs[index]!, model(steps)]
@@ -75,7 +73,7 @@ describe.each(STORES)("random graphs on $name", ({ fresh }) => {
       const result = results[index]!
       expect(result.status).toBe(expected.includes("failed") ? "rejected" : "fulfilled")
 
-      const outputs = new Map(result.status === "fulfilled" ? Object.entries(result.value) : [])
+      const outputs = new Map<string, unknown>(result.status === "fulfilled" ? Object.entries(result.value) : [])
       for (const [i, { needs, attempts, iterations }] of steps.entries()) {
         const mine = calls.filter((call) => call.runId === run.id && call.stepId === `s${i}`)
         expect(mine.length > 0).toBe(expected[i] !== "skipped")

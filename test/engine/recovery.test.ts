@@ -1,7 +1,6 @@
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import * as gascity from "../../src/index.ts"
-import faults from "../fixtures/faults.mjs"
+import { faults } from "../fixtures/faults.ts"
 import { makeDirectory } from "../support/city.ts"
 import { eventually, formulaWith, open } from "../support/engine.ts"
 import { STORES } from "../support/stores.ts"
@@ -11,9 +10,9 @@ describe.each(STORES)("recovery on $name", ({ fresh }) => {
   const stage = async (formula?: string) => {
     const [store, log] = [await fresh(), join(makeDirectory().path, "log")]
     return {
-      flows: await faults(gascity, { log, who: "client", formula }),
+      flows: await faults({ log, who: "client", formula }),
       client: await open(store),
-      worker: (who: string, options = {}) => spawnWorker(store, "faults.mjs", { log, who, formula }, options),
+      worker: (who: string, options = {}) => spawnWorker(store, "faults", { log, who, formula }, options),
       lines: () => linesOf(log),
       logged: (text: string) => eventually(() => expect(linesOf(log).join("\n")).toContain(text)),
     }
@@ -89,7 +88,7 @@ describe.each(STORES)("recovery on $name", ({ fresh }) => {
     })
     const { flows, client, worker } = await stage(join(dir, "flow.toml"))
     const victim = worker("victim")
-    const run = await client.start(flows.formula)
+    const run = await client.start(flows.formula!)
     await eventually(() => expect(linesOf(join(dir, "pid"))).toHaveLength(1))
     await victim.kill()
     worker("heir")

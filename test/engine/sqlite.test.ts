@@ -46,7 +46,7 @@ describe("a SQLite store", () => {
 
   it("is created once when ten processes open it together", async () => {
     const store = freshPath()
-    const workers = Array.from({ length: 10 }, () => spawnWorker(store, "graphs.mjs", { graphs: [] }))
+    const workers = Array.from({ length: 10 }, () => spawnWorker(store, "graphs", { graphs: [], log: "" }))
     await Promise.all(workers.map((worker) => worker.started))
     expect(workers.map((worker) => worker.child.exitCode)).toEqual(workers.map(() => null))
     expect(sql(store, "SELECT version FROM gc_migrations")).toEqual([1])

@@ -46,10 +46,10 @@ describe.each(STORES)("a workflow on $name", ({ fresh }) => {
       .step("ship", { needs: ["build"] }, () => 1)
       .step("announce", { needs: ["ship"] }, () => 1)
     const run = await (await working(await fresh(), [flow])).start(flow)
-    const error = await run.result().catch((thrown) => thrown)
+    const error = await run.result().catch((thrown: unknown) => thrown)
     expect(error).toBeInstanceOf(RunFailed)
     expect(error).toMatchObject({ state: "failed", step: "build", message: expect.stringContaining("boom") })
-    expect(error.cause.stack).toContain("workflows.test.ts")
+    expect(error).toMatchObject({ cause: { stack: expect.stringContaining("workflows.test.ts") } })
     expect(await states(run)).toEqual({ build: "failed", other: "passed", ship: "skipped", announce: "skipped" })
   })
 
@@ -280,7 +280,7 @@ describe.each(STORES)("a workflow on $name", ({ fresh }) => {
       for (const call of [() => unknown.result(), () => unknown.status(), () => unknown.cancel()])
         await expect(call()).rejects.toThrow("No run")
     }
-    const waiting = run.result().catch((error) => error.message)
+    const waiting = run.result().catch((error: Error) => error.message)
     await engine.close()
     expect(await waiting).toBe("The engine is closed.")
     await expect(engine.start(flow)).rejects.toThrow("closed")
@@ -306,7 +306,7 @@ describe("a workflow's definition", () => {
 
   it("may use any text as a step's id", async () => {
     const ids = ["__proto__", "a.b", "{{x}}", "with space", "ü😀", "workflow-finalize"]
-    let flow = workflow("odd ids") as ReturnType<typeof workflow<unknown>>
+    let flow = workflow("odd ids")
     for (const id of ids) flow = flow.step(id, {}, ({ stepId }) => stepId)
     const result = await (await (await working(":memory:", [flow])).start(flow)).result()
     expect(Object.entries(result)).toEqual(ids.map((id) => [id, id]))

@@ -60,37 +60,36 @@ const parsed = <A>(value: Value | undefined, otherwise: A): A =>
 /** A row of `BEAD_COLUMNS`. */
 export const decodeBead = (row: Row): Bead =>
   ({
-    ...BLANK,
+    id: row[27],
+    runId: row[28],
     rev: row[0],
+    serial: row[29],
+    status: row[7],
+    type: row[20],
+    priority: row[19],
+    title: row[22],
+    description: row[26],
+    notes: row[25],
+    assignee: row[21],
+    labels: parsed(row[23], BLANK.labels),
+    metadata: parsed(row[18], BLANK.metadata),
+    details: parsed(row[24], BLANK.details),
+    createdAt: row[30],
+    updatedAt: row[15],
+    closedAt: row[16],
+    deferUntil: row[17],
+    step: parsed(row[31], null),
     stage: row[1],
     blockers: row[2],
     upsets: row[3],
     pending: row[4],
     failures: row[5],
     size: row[6],
-    status: row[7],
     task: row[10],
     holder: row[11],
     epoch: row[12],
     lost: row[13],
     reruns: row[14],
-    updatedAt: row[15],
-    closedAt: row[16],
-    deferUntil: row[17],
-    metadata: parsed(row[18], BLANK.metadata),
-    priority: row[19],
-    type: row[20],
-    assignee: row[21],
-    title: row[22],
-    labels: parsed(row[23], BLANK.labels),
-    details: parsed(row[24], BLANK.details),
-    notes: row[25],
-    description: row[26],
-    id: row[27],
-    runId: row[28],
-    serial: row[29],
-    createdAt: row[30],
-    step: parsed(row[31], null),
   }) as Bead
 
 const sameContent = (a: Bead, b: Bead): boolean =>
@@ -116,6 +115,17 @@ const sameState = (a: Bead, b: Bead): boolean =>
   a.deferUntil === b.deferUntil &&
   phaseOf(a) === phaseOf(b)
 
+/** Runs that start together advance together. With their Nth beads side by side, each commit writes fewer pages. */
+const abreast = (beads: ReadonlyArray<Bead>): Array<Bead> => {
+  const ranks: Array<Array<Bead>> = []
+  let rank = 0
+  beads.forEach((bead, index) => {
+    rank = bead.runId === beads[index - 1]?.runId ? rank + 1 : 0
+    ;(ranks[rank] ??= []).push(bead)
+  })
+  return ranks.flat()
+}
+
 export const beadWrites = ({ inserted, updated }: Changes): Array<Write> => {
   const rows: Array<Array<Row>> = [[], [], []]
   for (const { before, after } of updated) {
@@ -126,6 +136,6 @@ export const beadWrites = ({ inserted, updated }: Changes): Array<Write> => {
   }
   return [
     ...UPDATES.map((statement, index): Write => [statement, rows[index]!]),
-    [INSERT, inserted.map((bead) => encode(bead, 4))],
+    [INSERT, abreast(inserted).map((bead) => encode(bead, 4))],
   ]
 }

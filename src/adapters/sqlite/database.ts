@@ -54,7 +54,9 @@ export const openSqlite = async (file: string, access: Access): Promise<Database
     dialect: DIALECT,
     rows,
     write: (batch) => begin(() => finish(() => statements.apply(batch))),
-    execute: async (sql, params) => void (await begin(() => finish(() => (statements.run(sql, params), true)))),
+    execute: async (sql, params) => {
+      await begin(() => finish(() => (statements.run(sql, params), true)))
+    },
     locked: (_ids, body) =>
       begin(() => {
         const result = body(insideLock).finally(() => {

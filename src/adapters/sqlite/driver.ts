@@ -22,7 +22,7 @@ export const connect = (path: string, options: Sqlite.Options = {}): Handle => {
   }
 }
 
-export const codeOf = (error: unknown): string => String((error as { code?: unknown } | undefined)?.code ?? "")
+export const codeOf = (error: unknown): string => String((error as { code?: string | number } | undefined)?.code ?? "")
 
 export const isBusy = (error: unknown): boolean => /^SQLITE_(BUSY|PROTOCOL)/.test(codeOf(error))
 

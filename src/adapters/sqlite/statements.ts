@@ -1,24 +1,31 @@
 import type Sqlite from "better-sqlite3"
-import type { Column, Row, Statement, Write } from "../sql/database.ts"
+import type { Column, Row, Statement, Value, Write } from "../sql/database.ts"
 import { codeOf, type Handle } from "./driver.ts"
 
 const equalities = (columns: ReadonlyArray<Column>, separator: string): string =>
   columns.map(({ name }) => `${name} = ?`).join(separator)
 
-const textOf = (statement: Statement): string => {
+/** Rows in one INSERT. A call into SQLite costs about as much as a small row does. */
+const CHUNK = 16
+
+const textOf = (statement: Statement, rows: number): string => {
   const { table } = statement
   if (statement.kind === "delete") return `DELETE FROM ${table} WHERE ${equalities(statement.where, " AND ")}`
   const { columns } = statement
-  if (statement.kind === "update")
-    return `UPDATE ${table} SET ${equalities(columns, ", ")} WHERE ${equalities(statement.where, " AND ")}`
-  const [names, marks] = [columns.map(({ name }) => name).join(", "), columns.map(() => "?").join(", ")]
-  return `INSERT${statement.ifAbsent ? " OR IGNORE" : ""} INTO ${table} (${names}) VALUES (${marks})`
+  // With OR ROLLBACK, SQLite need not keep what it would take to undo just this statement.
+  if (statement.kind === "update") {
+    return `UPDATE OR ROLLBACK ${table} SET ${equalities(columns, ", ")} WHERE ${equalities(statement.where, " AND ")}`
+  }
+  const values = Array.from({ length: rows }, () => `(${columns.map(() => "?").join(", ")})`).join(", ")
+  const names = columns.map(({ name }) => name).join(", ")
+  return `INSERT OR ${statement.ifAbsent ? "IGNORE" : "ROLLBACK"} INTO ${table} (${names}) VALUES ${values}`
 }
 
 /** A connection's prepared statements. Everything here is synchronous. */
 export class Statements {
   private readonly handle: Handle
-  private readonly prepared = new Map<string | Statement, Sqlite.Statement>()
+  private readonly single = new Map<string | Statement, Sqlite.Statement>()
+  private readonly chunked = new Map<string | Statement, Sqlite.Statement>()
 
   constructor(handle: Handle) {
     this.handle = handle
@@ -36,8 +43,13 @@ export class Statements {
   apply(batch: ReadonlyArray<Write>): boolean {
     try {
       for (const [statement, rows] of batch) {
-        const prepared = this.prepare(statement)
-        for (const row of rows) if (prepared.run(...row).changes === 0 && statement.kind === "update") return false
+        let done = 0
+        for (; statement.kind === "insert" && done + CHUNK <= rows.length; done += CHUNK) {
+          this.prepare(statement, CHUNK).run(...([] as Array<Value>).concat(...rows.slice(done, done + CHUNK)))
+        }
+        for (const prepared = this.prepare(statement); done < rows.length; done++) {
+          if (prepared.run(...rows[done]!).changes === 0 && statement.kind === "update") return false
+        }
       }
       return true
     } catch (error) {
@@ -46,10 +58,11 @@ export class Statements {
     }
   }
 
-  private prepare(source: string | Statement): Sqlite.Statement {
-    let prepared = this.prepared.get(source)
+  private prepare(source: string | Statement, rows = 1): Sqlite.Statement {
+    const cache = rows === 1 ? this.single : this.chunked
+    let prepared = cache.get(source)
     if (!prepared)
-      this.prepared.set(source, (prepared = this.handle.prepare(typeof source === "string" ? source : textOf(source))))
+      cache.set(source, (prepared = this.handle.prepare(typeof source === "string" ? source : textOf(source, rows))))
     return prepared
   }
 }

@@ -1,7 +1,7 @@
 import { Refusal } from "../../base/errors.ts"
 import { nextSerial, shortId } from "../../base/ids.ts"
 import { checkSize } from "../../base/json.ts"
-import { type Bead, BLANK, type Details } from "../bead.ts"
+import { type Bead, BLANK, type Details, revise } from "../bead.ts"
 import { EdgeType } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
@@ -36,7 +36,7 @@ export const checked = (bead: Bead): Bead => {
     if (bead[field].length > LONGEST_NAME) throw refuse(`The ${field} is longer than ${LONGEST_NAME} characters.`)
   }
   for (const [key, value] of Object.entries(bead.metadata)) {
-    if (key === "") throw refuse("A metadata key cannot be empty.")
+    if (key === "" || key === "__proto__") throw refuse(`${JSON.stringify(key)} cannot be a metadata key.`)
     checkSize(`Metadata ${key}`, value)
   }
   return bead
@@ -63,7 +63,7 @@ export const idSource = (prefix: string): ((draft: Draft) => () => string) => {
 export const addBead = (draft: Draft, { parent, ...fields }: NewBead): Bead => {
   const given = Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined))
   const times = { serial: nextSerial(draft.now), createdAt: draft.now, updatedAt: draft.now }
-  const bead = draft.insert(checked({ ...BLANK, ...given, ...times }))
+  const bead = draft.insert(checked(revise(BLANK, { ...given, ...times })))
   draft.emit(EventType.beadCreated, bead)
   if (parent !== undefined) draft.link({ from: bead.id, to: parent, type: EdgeType.parentChild })
   return bead

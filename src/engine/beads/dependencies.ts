@@ -1,6 +1,6 @@
 import { Refusal } from "../../base/errors.ts"
 import { didYouMean } from "../../base/suggest.ts"
-import { type Bead, isClosed, isControl } from "../bead.ts"
+import { type Bead, isClosed, isControl, revise } from "../bead.ts"
 import { type Edge, EdgeType, isBlocking, isInternal } from "../edge.ts"
 import { EventType } from "../event.ts"
 import { settle } from "../flow/settle.ts"
@@ -30,7 +30,7 @@ const recount = (draft: Draft, edge: Edge, by: 1 | -1): void => {
   const bead = draft.get(edge.from)
   const counts = isBlocking(edge) && !isClosed(bead) && !isClosed(draft.get(edge.to))
   const updatedAt = Math.max(draft.now, bead.updatedAt + 1)
-  const updated = draft.put({ ...bead, blockers: bead.blockers + (counts ? by : 0), updatedAt })
+  const updated = draft.put(revise(bead, { blockers: bead.blockers + (counts ? by : 0), updatedAt }))
   draft.emit(EventType.beadUpdated, updated, { status: bead.status, assignee: bead.assignee })
 }
 

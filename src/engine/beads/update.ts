@@ -1,7 +1,7 @@
 // What people and agents may do to a bead. Each of these settles, so it can be a whole decision or part of one.
 import { Refusal } from "../../base/errors.ts"
 import { Key, type Metadata, MOLECULE_ID } from "../../base/keys.ts"
-import { type Bead, type Details, inRun, isClosed, isControl, omit, phaseOf, type Status } from "../bead.ts"
+import { type Bead, type Details, inRun, isClosed, isControl, omit, phaseOf, type Status, revise } from "../bead.ts"
 import { type Edge, isBlocking } from "../edge.ts"
 import { EventType } from "../event.ts"
 import { close, halt, hasFailed } from "../flow/close.ts"
@@ -77,19 +77,20 @@ export const updateBead = (draft: Draft, id: string, patch: Patch, authority: Au
   const notes = given.notes ?? bead.notes
   const released = status === "open" || (given.assignee !== undefined && given.assignee !== bead.assignee)
   const dropped = released ? [...unsetMetadata, Key.sessionId, Key.sessionName] : unsetMetadata
-  const updated = checked({
-    ...bead,
-    ...given,
-    status: status === undefined || status === "closed" ? bead.status : status,
-    notes: appendNotes === undefined ? notes : [notes, appendNotes].filter(Boolean).join("\n"),
-    labels: [...new Set([...(given.labels ?? bead.labels), ...addLabels])].filter(
-      (label) => !removeLabels.includes(label),
-    ),
-    metadata: { ...omit(bead.metadata, ...dropped), ...setMetadata },
-    details: { ...bead.details, ...details },
-    // Always later than before, so that "written to since" is exact.
-    updatedAt: Math.max(draft.now, bead.updatedAt + 1),
-  })
+  const updated = checked(
+    revise(bead, {
+      ...given,
+      status: status === undefined || status === "closed" ? bead.status : status,
+      notes: appendNotes === undefined ? notes : [notes, appendNotes].filter(Boolean).join("\n"),
+      labels: [...new Set([...(given.labels ?? bead.labels), ...addLabels])].filter(
+        (label) => !removeLabels.includes(label),
+      ),
+      metadata: { ...omit(bead.metadata, ...dropped), ...setMetadata },
+      details: { ...bead.details, ...details },
+      // Always later than before, so that "written to since" is exact.
+      updatedAt: Math.max(draft.now, bead.updatedAt + 1),
+    }),
+  )
   draft.put(updated)
   draft.emit(EventType.beadUpdated, updated, { status: updated.status, assignee: updated.assignee })
   return status === "closed" ? closeBead(draft, id, authority) : updated
@@ -101,23 +102,22 @@ const reopen = (draft: Draft, bead: Bead): Bead => {
     if (root.step.action.kind !== "molecule" || isClosed(root)) {
       throw new Refusal("conflict", `${bead.id} cannot be reopened: its run has already acted on its result.`)
     }
-    draft.put({ ...root, pending: root.pending + 1, failures: root.failures - Number(hasFailed(bead)) })
+    draft.put(revise(root, { pending: root.pending + 1, failures: root.failures - Number(hasFailed(bead)) }))
   }
   const ends = (edges: ReadonlyArray<Edge>, end: "from" | "to"): Array<string> =>
     edges.filter(isBlocking).map((edge) => edge[end])
   for (const { id } of draft.getAll(ends(draft.dependents(bead.id), "from"))) {
     const dependent = draft.get(id)
-    if (!isClosed(dependent)) draft.put({ ...dependent, blockers: dependent.blockers + 1 })
+    if (!isClosed(dependent)) draft.put(revise(dependent, { blockers: dependent.blockers + 1 }))
   }
   const blockers = draft.getAll(ends(draft.needs(bead.id), "to")).filter((blocker) => !isClosed(blocker)).length
-  return {
-    ...bead,
+  return revise(bead, {
     status: "open",
     stage: "started",
     closedAt: null,
     blockers,
     details: { ...bead.details, closeReason: undefined },
-  }
+  })
 }
 
 /** Closes a bead; closing it again does nothing. With `force`, a blocked bead closes and a workflow is cancelled. */
@@ -148,7 +148,7 @@ export const closeBead = (
 
 const closeWithMolecule = (draft: Draft, bead: Bead, reason: string | undefined): void => {
   if (inRun(bead) && isControl(bead)) {
-    const root = { ...bead, details: { ...bead.details, closeReason: reason } }
+    const root = revise(bead, { details: { ...bead.details, closeReason: reason } })
     halt(draft, root, { outcome: "skipped", spares: () => false, awaits: () => false })
   } else {
     close(draft, bead, undefined, reason)

@@ -2,7 +2,7 @@
 import { Key, type Metadata } from "../../base/keys.ts"
 import type { Check } from "../../formula/plan.ts"
 import { backoff } from "../../queue/backoff.ts"
-import { outcomeOf, pick, type StepBead, userData } from "../bead.ts"
+import { outcomeOf, pick, type StepBead, userData, revise } from "../bead.ts"
 import { EventType } from "../event.ts"
 import { close, quarantine } from "../flow/close.ts"
 import { addRound, budgetOf, latestRound, type LogEntry, logged } from "../flow/rounds.ts"
@@ -27,9 +27,9 @@ const taskOf = (draft: Draft, control: StepBead, action: Check): string =>
 
 export const advanceCheck = (draft: Draft, open: StepBead, action: Check): void => {
   const iteration = latestRound(draft, open)
-  const control: StepBead = { ...open, metadata: { ...open.metadata, ...userData(iteration.metadata) }, reruns: 0 }
+  const control: StepBead = revise(open, { metadata: { ...open.metadata, ...userData(iteration.metadata) }, reruns: 0 })
   if (outcomeOf(iteration) !== "fail") {
-    draft.put({ ...control, task: taskOf(draft, control, action) })
+    draft.put(revise(control, { task: taskOf(draft, control, action) }))
     return
   }
   // A script's loop gives a failed child another iteration. Only the word of whoever did the whole iteration stops it.
@@ -43,7 +43,7 @@ export const advanceCheck = (draft: Draft, open: StepBead, action: Check): void 
 export const judgeCheck = (draft: Draft, open: StepBead, action: Check, judgement: Judgement): void => {
   const iteration = latestRound(draft, open)
   const { verdict, reason, stdout, exitCode } = judgement
-  const control: StepBead = { ...open, metadata: { ...open.metadata, ...userData(iteration.metadata) } }
+  const control: StepBead = revise(open, { metadata: { ...open.metadata, ...userData(iteration.metadata) } })
   const log = (what: LogEntry["action"]): StepBead => logged(control, iteration, entryOf(judgement, what))
   const event = { iteration: iteration.step.round, verdict, exit_code: exitCode, stdout, stderr: reason }
   draft.emit(EventType.checkRan, control, event)
@@ -61,7 +61,7 @@ export const judgeCheck = (draft: Draft, open: StepBead, action: Check, judgemen
     )
   }
   const task = taskOf(draft, control, action)
-  draft.put({ ...log("rerun"), reruns, task, deferUntil: draft.now + backoff(RERUN_BACKOFF, reruns, control.id) })
+  draft.put(revise(log("rerun"), { reruns, task, deferUntil: draft.now + backoff(RERUN_BACKOFF, reruns, control.id) }))
 }
 
 const entryOf = ({ verdict, reason, stdout, exitCode }: Judgement, action: LogEntry["action"]): LogEntry => ({

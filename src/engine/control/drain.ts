@@ -4,7 +4,7 @@ import { parseJson } from "../../base/json.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
 import { compilePlan } from "../../formula/index.ts"
 import type { Drain } from "../../formula/plan.ts"
-import { type Bead, isClosed, omit, outcomeOf, type StepBead } from "../bead.ts"
+import { type Bead, isClosed, omit, outcomeOf, type StepBead, revise } from "../bead.ts"
 import { convoyMembers, createConvoy } from "../beads/convoy.ts"
 import { isBlocking } from "../edge.ts"
 import { close, groupOutcome, hasFailed } from "../flow/close.ts"
@@ -55,11 +55,11 @@ const freeze = (draft: Draft, control: StepBead, action: Drain): void => {
   if (action.exclusive) {
     if (members.some((member) => member.metadata[Key.drainReservation])) return refuse("exclusive_reservation_failed")
     for (const member of members)
-      draft.put({ ...member, metadata: { ...member.metadata, [Key.drainReservation]: control.id } })
+      draft.put(revise(member, { metadata: { ...member.metadata, [Key.drainReservation]: control.id } }))
   }
   const rows = inDependencyOrder(draft, members).map((id, index) => ({ index, member_id: id }))
   const metadata = { ...control.metadata, [Key.drainManifest]: JSON.stringify({ rows }), [Key.drainState]: "expanded" }
-  advanceDrain(draft, draft.put({ ...control, metadata }), action)
+  advanceDrain(draft, draft.put(revise(control, { metadata })), action)
 }
 
 const addItem = (
@@ -107,17 +107,17 @@ const addItem = (
     },
   })
   const owner = draft.step(control.id)
-  draft.put({ ...owner, pending: owner.pending + 1 })
+  draft.put(revise(owner, { pending: owner.pending + 1 }))
   // In a shared drain the blocker's item has closed already, so its failure is passed on here.
   const failedBefore = draft.getAll(blockers).filter((bead) => bead.step?.owner === control.id && isClosed(bead))
   const upsets = failedBefore.filter((item) => hasFailed(item) || item.upsets > 0).length
-  if (upsets > 0) draft.put({ ...draft.get(id), upsets })
+  if (upsets > 0) draft.put(revise(draft.get(id), { upsets }))
 }
 
 const finish = (draft: Draft, control: StepBead, manifest: ReadonlyArray<string>, result: Metadata): void => {
   for (const member of draft.findAll(manifest)) {
     if (member?.metadata[Key.drainReservation] !== control.id) continue
-    draft.put({ ...member, metadata: omit(member.metadata, Key.drainReservation) })
+    draft.put(revise(member, { metadata: omit(member.metadata, Key.drainReservation) }))
   }
   close(draft, control, { ...result, [Key.drainState]: result[Key.outcome] === "pass" ? "succeeded" : "failed" })
 }

@@ -5,7 +5,7 @@ import { Key } from "../../base/keys.ts"
 import { LIMITS } from "../../base/limits.ts"
 import { compileFragment } from "../../formula/index.ts"
 import type { Fanout, PlanStep } from "../../formula/plan.ts"
-import { inRun, outcomeOf, pick, type StepBead } from "../bead.ts"
+import { inRun, outcomeOf, pick, type StepBead, revise } from "../bead.ts"
 import { isBlocking } from "../edge.ts"
 import { close, groupOutcome, hasFailed } from "../flow/close.ts"
 import { addSteps } from "../flow/rounds.ts"
@@ -61,20 +61,20 @@ export const advanceFanout = (draft: Draft, control: StepBead, action: Fanout): 
   const sent = source.metadata[Key.routedTo] ?? source.metadata[Key.executionRoutedTo]
   const route = inheritedRoute(
     run,
-    sent === undefined ? control : { ...control, metadata: { [Key.executionRoutedTo]: sent } },
+    sent === undefined ? control : revise(control, { metadata: { [Key.executionRoutedTo]: sent } }),
   )
   const metadata = pick(control.metadata, Key.scopeRef, Key.onFail)
   let after: Array<string> | undefined
   items.forEach((item, index) => {
     const vars = Object.fromEntries(Object.entries(action.vars).map(([name, text]) => [name, bind(text, item, index)]))
     const target = `${sourceRef}.item.${index + 1}`
-    const steps = compileFragment(bundle, { bond: action.bond, target, vars, runVars: run.settings.vars })
+    const steps = compileFragment(bundle, { bond: action.bond, target, vars, runVars: run.settings.vars, source })
     const site = { run, owner: control.id, prefix: "", held: false, metadata, route, item: index, after }
     const beads = addSteps(draft, { ...site, nested: true }, steps)
     if (action.sequential && beads.length > 0) after = lastSteps(steps, beads)
   })
   const spawned = draft.step(control.id)
-  const counted = { ...spawned, metadata: { ...spawned.metadata, [Key.spawnedCount]: String(items.length) } }
+  const counted = revise(spawned, { metadata: { ...spawned.metadata, [Key.spawnedCount]: String(items.length) } })
   if (spawned.pending > 0) draft.put(counted)
   else close(draft, counted, { [Key.outcome]: "pass" })
 }

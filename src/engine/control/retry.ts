@@ -2,7 +2,7 @@ import { parseJson } from "../../base/json.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
 import type { Retry } from "../../formula/plan.ts"
 import { backoff } from "../../queue/backoff.ts"
-import { outcomeOf, pick, type StepBead, userData } from "../bead.ts"
+import { merge, outcomeOf, pick, revise, type StepBead, userData } from "../bead.ts"
 import { close, groupOutcome } from "../flow/close.ts"
 import { addRound, budgetOf, latestRound, logged } from "../flow/rounds.ts"
 import type { Draft } from "../ledger/draft.ts"
@@ -14,7 +14,7 @@ type Reading =
   | { readonly kind: "hard" | "transient"; readonly reason: string }
 
 /** For handlers and commands. An agent's or a person's next attempt is ready at once, unless the step says otherwise. */
-const DEFAULT_BACKOFF = { initialMs: 250, maxMs: 60_000 }
+const DEFAULT_BACKOFF = { initialMs: 250, maxMs: 300_000 }
 
 const transient = (reason: string): Reading => ({ kind: "transient", reason })
 
@@ -55,7 +55,7 @@ export const advanceRetry = (draft: Draft, control: StepBead, action: Retry): vo
   if (reading.kind !== "pass" || requiredArtifacts(attempt.metadata).length === 0)
     apply(draft, control, action, attempt, reading)
   // Looking at files is an effect, so it is a worker's job.
-  else if (control.stage === "started") draft.put({ ...control, task: COMMAND_TASK })
+  else if (control.stage === "started") draft.put(revise(control, { task: COMMAND_TASK }))
   else close(draft, control, { [Key.outcome]: groupOutcome(control) })
 }
 
@@ -73,7 +73,7 @@ const apply = (draft: Draft, control: StepBead, action: Retry, attempt: StepBead
   if (control.stage === "canceled" || reading.kind === "canceled")
     return close(draft, control, { [Key.outcome]: "canceled" })
   if (reading.kind === "pass") {
-    const result = { ...userData(attempt.metadata), ...pick(attempt.metadata, Key.outputJson), [Key.outcome]: "pass" }
+    const result = merge(userData(attempt.metadata), pick(attempt.metadata, Key.outputJson), { [Key.outcome]: "pass" })
     return close(draft, logged(control, attempt, { outcome: "pass", action: "close" }), result)
   }
   if (control.stage === "halted" && outcomeOf(attempt) === "skipped")

@@ -1,11 +1,11 @@
 // Closing a bead, and what that means for its dependents and its owner. Nothing here starts work: `settle` does.
 import { Key, type Metadata } from "../../base/keys.ts"
-import { type Bead, inRun, isClosed, isControl, outcomeOf, pick, type StepBead } from "../bead.ts"
+import { type Bead, inRun, isClosed, isControl, merge, outcomeOf, pick, revise, type StepBead } from "../bead.ts"
 import { isBlocking } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
 
-export const FAILURE_KEYS: ReadonlyArray<string> = [Key.failureClass, Key.failureReason, Key.errorStack]
+const FAILURE_KEYS: ReadonlyArray<string> = [Key.failureClass, Key.failureReason, Key.errorStack]
 
 /** Whether a closed step counts as failed. A member that can abort its scope must say that it passed. */
 export const hasFailed = (bead: Bead): boolean => {
@@ -28,16 +28,17 @@ export const revoke = (draft: Draft, bead: Bead): void => {
 
 export const close = (draft: Draft, open: Bead, metadata?: Metadata, reason?: string): void => {
   revoke(draft, open)
-  const bead = draft.put<Bead>({
-    ...open,
-    status: "closed",
-    metadata: metadata ? { ...open.metadata, ...metadata } : open.metadata,
-    details: reason ? { ...open.details, closeReason: reason } : open.details,
-    updatedAt: Math.max(draft.now, open.updatedAt),
-    closedAt: draft.now,
-    task: null,
-    holder: null,
-  })
+  const bead = draft.put(
+    revise(open, {
+      status: "closed",
+      metadata: metadata ? merge(open.metadata, metadata) : open.metadata,
+      details: reason ? { ...open.details, closeReason: reason } : open.details,
+      updatedAt: Math.max(draft.now, open.updatedAt),
+      closedAt: draft.now,
+      task: null,
+      holder: null,
+    }),
+  )
   draft.emit(EventType.beadClosed, bead)
   if (bead.id === bead.runId) draft.emit(EventType.runFinished, bead, { outcome: outcomeOf(bead) })
   unblockDependents(draft, bead)
@@ -53,7 +54,7 @@ const unblockDependents = (draft: Draft, bead: Bead): void => {
     const dependent = draft.get(edge.from)
     if (isClosed(dependent)) continue
     const upsets = dependent.upsets + Number(upsetting && sharesFate(bead, dependent))
-    draft.put({ ...dependent, blockers: dependent.blockers - 1, upsets })
+    draft.put(revise(dependent, { blockers: dependent.blockers - 1, upsets }))
     if (dependent.blockers === 1) draft.agenda.push(dependent.id)
   }
 }
@@ -66,13 +67,14 @@ const reportToOwner = (draft: Draft, owner: StepBead, member: StepBead): void =>
     failed && owner.failures === 0
       ? { [Key.failedStep]: member.step.ref, ...pick(member.metadata, Key.failedStep, ...FAILURE_KEYS) }
       : undefined
-  draft.put({
-    ...owner,
-    pending: owner.pending - 1,
-    failures: owner.failures + Number(failed),
-    upsets: owner.upsets + Number(kind === "scope" && outcomeOf(member) === "skipped" && upsetsDependents(member)),
-    metadata: cause ? { ...owner.metadata, ...cause } : owner.metadata,
-  })
+  draft.put(
+    revise(owner, {
+      pending: owner.pending - 1,
+      failures: owner.failures + Number(failed),
+      upsets: owner.upsets + Number(kind === "scope" && outcomeOf(member) === "skipped" && upsetsDependents(member)),
+      metadata: cause ? { ...owner.metadata, ...cause } : owner.metadata,
+    }),
+  )
   if (owner.pending === 1) draft.agenda.push(owner.id)
   if (!failed) return
   // A fan-out's items are in the scope that it is in.
@@ -104,13 +106,13 @@ export const halt = (draft: Draft, bead: StepBead, how: Halt): void => {
   const upsets = how === NEVER_STARTED ? bead.upsets : bead.upsets + 1
   if (!isControl(bead)) {
     if (bead.status !== "in_progress" || !how.awaits(bead))
-      return close(draft, { ...bead, upsets }, { [Key.outcome]: how.outcome })
-    if (stage === "canceled") revoke(draft, draft.put({ ...bead, stage }))
+      return close(draft, revise(bead, { upsets }), { [Key.outcome]: how.outcome })
+    if (stage === "canceled") revoke(draft, draft.put(revise(bead, { stage })))
     return
   }
   const neverStarted = bead.stage === "held" || (bead.stage === "waiting" && bead.step.action.kind !== "scope")
   revoke(draft, bead)
-  draft.put({ ...bead, stage, upsets, task: null, holder: null })
+  draft.put(revise(bead, { stage, upsets, task: null, holder: null }))
   draft.agenda.push(bead.id)
   const members = draft.members(bead)
   draft.each(members, (member) => draft.dependents(member.id))
@@ -123,17 +125,13 @@ export const halt = (draft: Draft, bead: StepBead, how: Halt): void => {
 
 /** Closes a control that cannot go on, such as a fan-out over something that is not a list. */
 export const quarantine = (draft: Draft, control: Bead, error: string): void =>
-  close(
-    draft,
-    { ...control, labels: [...control.labels, "gc:control-quarantined"] },
-    {
-      [Key.outcome]: "fail",
-      [Key.failureClass]: "hard",
-      [Key.failureReason]: error,
-      [Key.controllerError]: error,
-      [Key.finalDisposition]: "control_quarantined",
-    },
-  )
+  close(draft, revise(control, { labels: [...control.labels, "gc:control-quarantined"] }), {
+    [Key.outcome]: "fail",
+    [Key.failureClass]: "hard",
+    [Key.failureReason]: error,
+    [Key.controllerError]: error,
+    [Key.finalDisposition]: "control_quarantined",
+  })
 
 /** The outcome of a control that only waits for its members. */
 export const groupOutcome = ({ stage, failures }: Bead): "pass" | "fail" | "skipped" | "canceled" =>

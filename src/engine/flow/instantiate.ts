@@ -5,7 +5,7 @@ import { nextSerial } from "../../base/ids.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
 import { LIMITS } from "../../base/limits.ts"
 import type { Action, PlanStep } from "../../formula/plan.ts"
-import { type Bead, BLANK, omit, type Step, type StepBead } from "../bead.ts"
+import { type Bead, BLANK, merge, omit, revise, type Step, type StepBead } from "../bead.ts"
 import { EdgeType } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
@@ -103,14 +103,9 @@ const beadOf = (draft: Draft, site: Site, plan: PlanStep, id: string, step: Step
       : step.handler === undefined
         ? null
         : run.settings.handlers!.task
-  const metadata: Record<string, string> = {
-    [Key.rootBeadId]: run.id,
-    [Key.stepRef]: site.inCheck ? step.ref : `${run.formula}.${step.ref}`,
-    [Key.stepId]: plan.name,
-    ...site.metadata,
-    ...plan.metadata,
-    ...controlMetadata(action),
-  }
+  const metadata = merge({ [Key.stepId]: plan.name }, site.metadata, plan.metadata, controlMetadata(action))
+  metadata[Key.rootBeadId] = run.id
+  metadata[Key.stepRef] = site.inCheck ? step.ref : `${run.formula}.${step.ref}`
   if (!isWork && plan.metadata[Key.kind] === "cleanup") metadata[Key.originalKind] = "cleanup"
   if (site.inCheck && plan.scope !== undefined) metadata[Key.scopeRef] = site.prefix + plan.scope
   if (isWork && feedback !== undefined) metadata[Key.feedback] = feedback
@@ -120,8 +115,7 @@ const beadOf = (draft: Draft, site: Site, plan: PlanStep, id: string, step: Step
   if (isWork && run.settings.continuationGroup !== undefined)
     metadata[Key.continuationGroup] = run.settings.continuationGroup
   const explains = isWork && task === null && feedback !== undefined
-  return {
-    ...BLANK,
+  return revise(BLANK, {
     id,
     runId: run.id,
     serial: nextSerial(draft.now),
@@ -141,7 +135,7 @@ const beadOf = (draft: Draft, site: Site, plan: PlanStep, id: string, step: Step
     stage: site.held ? "held" : "waiting",
     blockers: plan.needs.length || (site.after?.length ?? 0),
     task,
-  }
+  })
 }
 
 const withFeedback = (description: string, feedback: string): string =>
@@ -149,7 +143,7 @@ const withFeedback = (description: string, feedback: string): string =>
 
 const adjust = (draft: Draft, id: string, field: "pending" | "size", by: number): Bead => {
   const bead = draft.get(id)
-  return draft.put({ ...bead, [field]: bead[field] + by })
+  return draft.put(revise(bead, { [field]: bead[field] + by }))
 }
 
 /** Adds the steps, with their edges, and returns their beads in the same order. Rounds are left to the caller. */

@@ -1,8 +1,8 @@
 // A round is one attempt of a retry step or one iteration of a check step. Each is made afresh from the template.
 import { parseJson } from "../../base/json.ts"
-import { Key, type Metadata } from "../../base/keys.ts"
+import { Key } from "../../base/keys.ts"
 import type { Check, PlanStep, Retry } from "../../formula/plan.ts"
-import { type Bead, omit, pick, type StepBead } from "../bead.ts"
+import { type Bead, merge, omit, pick, revise, type StepBead } from "../bead.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { addBeads, type Site } from "./instantiate.ts"
 import { inheritedRoute } from "./route.ts"
@@ -32,21 +32,22 @@ export const addRound = (
   const run = draft.run(control.runId)
   const body = action.kind === "check" ? action.body : undefined
   const ref = `${step.ref}.${action.kind === "retry" ? "attempt" : "iteration"}.${round}`
-  const identity: Metadata = {
-    [Key.attempt]: String(round),
-    ...(action.kind === "check" ? { [Key.ralphStepId]: step.name } : pick(control.metadata, Key.ralphStepId)),
-  }
+  const identity = merge(
+    action.kind === "check" ? { [Key.ralphStepId]: step.name } : pick(control.metadata, Key.ralphStepId),
+    { [Key.attempt]: String(round) },
+  )
   const site: Site = {
     run,
     owner: control.id,
     prefix: "",
     held: control.stage !== "started",
-    metadata: { ...identity, [Key.controlFor]: step.ref, [Key.logicalBeadId]: control.id },
+    metadata: merge(identity, { [Key.controlFor]: step.ref, [Key.logicalBeadId]: control.id }),
     route: inheritedRoute(run, control),
     nested: true,
     round,
     inCheck: identity[Key.ralphStepId] !== undefined,
-    ...options,
+    feedback: options.feedback,
+    deferUntil: options.deferUntil,
   }
   const authored = step.template ? omit(step.template.metadata, ...SCOPE_KEYS) : {}
   const plan: PlanStep = {
@@ -98,5 +99,5 @@ export const logged = (control: StepBead, round: StepBead, entry: LogEntry): Ste
     ...(Array.isArray(before) ? (before as Array<unknown>) : []),
     { attempt: String(round.step.round), ...entry },
   ]
-  return { ...control, metadata: { ...control.metadata, [Key.attemptLog]: JSON.stringify(log) } }
+  return revise(control, { metadata: merge(control.metadata, { [Key.attemptLog]: JSON.stringify(log) }) })
 }

@@ -1,7 +1,7 @@
 // Carries a change through the graph until nothing more follows from it, inside the commit that made the change.
 import { isGcError } from "../../base/errors.ts"
 import { Key } from "../../base/keys.ts"
-import { inRun, isClosed, isControl, type StepBead } from "../bead.ts"
+import { inRun, isClosed, isControl, type StepBead, revise } from "../bead.ts"
 import { advanceCheck } from "../control/check.ts"
 import { advanceDrain } from "../control/drain.ts"
 import { advanceFanout } from "../control/fanout.ts"
@@ -40,7 +40,7 @@ const shouldRun = ({ step, upsets }: StepBead): boolean => {
 
 const begin = (draft: Draft, bead: StepBead): void => {
   if (!shouldRun(bead)) return halt(draft, bead, NEVER_STARTED)
-  const started = draft.put<StepBead>({ ...bead, stage: "started" })
+  const started = draft.put(revise(bead, { stage: "started" }))
   if (!isControl(bead)) return
   if (bead.pending > 0) releaseMembers(draft, started)
   else draft.agenda.push(bead.id)
@@ -49,7 +49,7 @@ const begin = (draft: Draft, bead: StepBead): void => {
 const releaseMembers = (draft: Draft, control: StepBead): void => {
   for (const member of draft.members(control)) {
     if (member.stage !== "held") continue
-    draft.put({ ...member, stage: "waiting" })
+    draft.put(revise(member, { stage: "waiting" }))
     draft.agenda.push(member.id)
     if (member.step.action.kind === "scope") releaseMembers(draft, member)
   }
@@ -81,6 +81,8 @@ const decide = (draft: Draft, control: StepBead): void => {
       return control.stage === "started" ? advanceFanout(draft, control, action) : closeStopped(draft, control)
     case "drain":
       return advanceDrain(draft, control, action)
+    default:
+      throw new Error(`A ${action.kind} step has nothing to decide`)
   }
 }
 

@@ -3,7 +3,7 @@ import { nextSerial } from "../../base/ids.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
 import type { Bundle } from "../../formula/index.ts"
 import type { Plan } from "../../formula/plan.ts"
-import { BLANK, DEFAULT_PRIORITY, isClosed, type StepBead } from "../bead.ts"
+import { BLANK, DEFAULT_PRIORITY, isClosed, type StepBead, revise } from "../bead.ts"
 import { EdgeType } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
@@ -49,32 +49,33 @@ const rootMetadata = ({ plan, bundle, metadata, inputConvoy }: NewRun): Metadata
 export const addRun = (draft: Draft, options: NewRun): void => {
   const { id, plan, settings, owner, inputConvoy } = options
   const after = options.after ?? []
-  const root = draft.insert<StepBead>({
-    ...BLANK,
-    id,
-    runId: id,
-    serial: nextSerial(draft.now),
-    status: plan.form === "workflow" ? "in_progress" : "open",
-    type: plan.root.type,
-    priority: options.priority ?? plan.root.priority ?? DEFAULT_PRIORITY,
-    title: options.title ?? plan.root.title,
-    description: plan.root.description,
-    labels: plan.root.labels,
-    metadata: rootMetadata(options),
-    details: settings.ephemeral ? { ephemeral: true } : BLANK.details,
-    createdAt: draft.now,
-    updatedAt: draft.now,
-    step: {
-      action: { kind: plan.form === "wisp" ? "work" : plan.form },
-      ref: "",
-      name: plan.name,
-      owner,
-      when: options.regardless ? "regardless" : undefined,
-      family: settings.family,
-    },
-    stage: after.length > 0 ? "waiting" : "started",
-    blockers: draft.getAll(after).filter((blocker) => !isClosed(blocker)).length,
-  })
+  const root = draft.insert<StepBead>(
+    revise(BLANK, {
+      id,
+      runId: id,
+      serial: nextSerial(draft.now),
+      status: plan.form === "workflow" ? "in_progress" : "open",
+      type: plan.root.type,
+      priority: options.priority ?? plan.root.priority ?? DEFAULT_PRIORITY,
+      title: options.title ?? plan.root.title,
+      description: plan.root.description,
+      labels: plan.root.labels,
+      metadata: rootMetadata(options),
+      details: settings.ephemeral ? { ephemeral: true } : BLANK.details,
+      createdAt: draft.now,
+      updatedAt: draft.now,
+      step: {
+        action: { kind: plan.form === "wisp" ? "work" : plan.form },
+        ref: "",
+        name: plan.name,
+        owner,
+        when: options.regardless ? "regardless" : undefined,
+        family: settings.family,
+      },
+      stage: after.length > 0 ? "waiting" : "started",
+      blockers: draft.getAll(after).filter((blocker) => !isClosed(blocker)).length,
+    }),
+  )
   const run: Run = {
     id,
     formula: plan.name,

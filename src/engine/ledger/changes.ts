@@ -1,6 +1,6 @@
 // Turns a draft's journal into one commit. Jobs follow from beads here, so no decision can forget one.
 import type { Job } from "../../queue/queue.ts"
-import { type Bead, phaseOf } from "../bead.ts"
+import { type Bead, phaseOf, revise } from "../bead.ts"
 import { type Edge, sameEdge } from "../edge.ts"
 import type { NewEvent } from "../event.ts"
 import type { Run } from "../run.ts"
@@ -8,7 +8,8 @@ import type { Changes } from "../store.ts"
 import type { Draft } from "./draft.ts"
 import type { Memory, Node } from "./memory.ts"
 
-const isQueued = (bead: Bead | undefined): boolean => bead?.task != null && phaseOf(bead) === "queued"
+const isQueued = (bead: Bead | undefined): boolean =>
+  bead !== undefined && bead.task !== null && phaseOf(bead) === "queued"
 
 export const jobOf = (bead: Bead): Job => ({
   subject: bead.id,
@@ -36,7 +37,7 @@ export const newlyQueued = (draft: Draft): Array<Bead> => {
 export const seal = (draft: Draft, memory: Memory): { changes: Changes; accept: () => void } => {
   for (const unit of draft.touched) {
     const head = unit.nodes[0]
-    if (head?.stored) draft.put({ ...head.bead, rev: head.stored.rev + 1 })
+    if (head?.stored) draft.put(revise(head.bead, { rev: head.stored.rev + 1 }))
   }
   const changes = {
     recipes: [] as Array<{ hash: string; text: string }>,

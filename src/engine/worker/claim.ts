@@ -1,6 +1,6 @@
 // A queue worker's claim on a bead: taking it, ending it with a result, and giving it back.
 import { Key, type Metadata, WORK_DIR } from "../../base/keys.ts"
-import { type Bead, inRun, isClosed, isControl, type StepBead } from "../bead.ts"
+import { type Bead, inRun, isClosed, isControl, type StepBead, revise } from "../bead.ts"
 import { type Judgement, judgeCheck } from "../control/check.ts"
 import { judgeArtifacts } from "../control/retry.ts"
 import { isBlocking } from "../edge.ts"
@@ -66,7 +66,7 @@ export const planClaim = (draft: Draft, queued: StepBead, workerId: string): Cla
   const status = control ? queued.status : "in_progress"
   const updatedAt = Math.max(draft.now, queued.updatedAt)
   return {
-    bead: { ...queued, status, holder: workerId, epoch: queued.epoch + 1, deferUntil: null, updatedAt },
+    bead: revise(queued, { status, holder: workerId, epoch: queued.epoch + 1, deferUntil: null, updatedAt }),
     run: draft.run(queued.runId),
     owners,
     outputs,
@@ -79,8 +79,8 @@ export const takeClaim = (draft: Draft, { bead }: Claim): void => {
 }
 
 const release = (draft: Draft, bead: StepBead, changes: Partial<Bead>): void => {
-  if (bead.stage === "canceled") return close(draft, { ...bead, holder: null }, { [Key.outcome]: "canceled" })
-  const released = draft.put({ ...bead, ...changes, status: "open", holder: null })
+  if (bead.stage === "canceled") return close(draft, revise(bead, { holder: null }), { [Key.outcome]: "canceled" })
+  const released = draft.put(revise(bead, { ...changes, status: "open", holder: null }))
   draft.emit(EventType.beadUpdated, released, { status: released.status, assignee: released.assignee })
 }
 
@@ -95,7 +95,7 @@ export const report = (draft: Draft, claim: Claim, result: Result): void => {
   if (isClosed(current) || current.epoch !== claim.bead.epoch || current.task === null) return
   // Once a claim is revoked its task is aborted, so a failure after that says nothing about the step.
   if (current.holder === null && !passes(result)) return
-  const bead: StepBead = { ...current, holder: null, task: null, lost: 0, deferUntil: null }
+  const bead: StepBead = revise(current, { holder: null, task: null, lost: 0, deferUntil: null })
   const { action } = bead.step
   if (result.kind === "interrupted" || bead.stage === "canceled") {
     release(draft, current, {

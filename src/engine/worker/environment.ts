@@ -2,6 +2,7 @@
 import { mkdir } from "node:fs/promises"
 import { join, resolve } from "node:path"
 import { Key } from "../../base/keys.ts"
+import { environmentName } from "../../formula/index.ts"
 import { type Claim, workDirOf } from "./claim.ts"
 import { positionOf, varsOf } from "./handler.ts"
 
@@ -26,10 +27,7 @@ export const stepEnvironment = async (claim: Claim): Promise<Environment> => {
   const { attempt, iteration, idempotencyKey } = positionOf(claim)
   const subject = round ?? bead
   const check = [bead, ...claim.owners].find(({ step }) => step.action.kind === "check")
-  const vars = Object.entries(varsOf(claim)).map(([name, value]) => [
-    `GC_VAR_${name.toUpperCase().replaceAll(/\W/g, "_")}`,
-    value,
-  ])
+  const vars = Object.entries(varsOf(claim)).map(([name, value]) => [environmentName(name), value])
   const env: Environment = {
     ...(Object.fromEntries(vars) as Environment),
     GC_BEAD_ID: subject.id,

@@ -3,6 +3,7 @@ import { inspect } from "node:util"
 import { encodeValue, parseJson } from "../../base/json.ts"
 import { Key } from "../../base/keys.ts"
 import type { Vars } from "../../formula/plan.ts"
+import { merge } from "../bead.ts"
 import type { Judgement } from "../control/check.ts"
 import { parseOutputs } from "../read/outputs.ts"
 import type { Claim, Result } from "./claim.ts"
@@ -70,7 +71,7 @@ export const positionOf = ({
   }
 }
 
-export const varsOf = ({ bead, run }: Claim): Vars => ({ ...run.settings.vars, ...bead.step.vars })
+export const varsOf = ({ bead, run }: Claim): Vars => merge(run.settings.vars, bead.step.vars)
 
 /** Values are parsed afresh for each call, so a step sees the same ones with or without a crash before it. */
 const contextOf = (claim: Claim, signal: () => AbortSignal): StepContext => {

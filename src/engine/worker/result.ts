@@ -1,4 +1,5 @@
 import { Key, type Metadata } from "../../base/keys.ts"
+import { merge } from "../bead.ts"
 import type { Result } from "./claim.ts"
 
 const MESSAGE_CHARS = 8192
@@ -11,7 +12,7 @@ export const clip = (text: string, most = MESSAGE_CHARS): string => {
 
 export const passed = (output: string | undefined, more?: Metadata): Result => ({
   kind: "work",
-  metadata: { ...more, [Key.outcome]: "pass", ...(output !== undefined && { [Key.outputJson]: output }) },
+  metadata: merge(more, { [Key.outcome]: "pass" }, output !== undefined && { [Key.outputJson]: output }),
 })
 
 export const failed = (failureClass: "hard" | "transient", reason: string, more?: Metadata): Result => ({
