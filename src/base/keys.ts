@@ -37,6 +37,8 @@ export const Key = {
   inputConvoyId: "gc.input_convoy_id",
   sourceBeadId: "gc.source_bead_id",
   synthetic: "gc.synthetic",
+  scopeKind: "gc.scope_kind",
+  invocation: "gc.invocation",
 
   // A control's settings.
   maxAttempts: "gc.max_attempts",

@@ -6,6 +6,7 @@ import { Refusal } from "../../base/errors.ts"
 import { didYouMean } from "../../base/suggest.ts"
 import type { City } from "./city.ts"
 import { type Pack, cityPacks, rigPacks } from "./packs.ts"
+import type { Rig } from "./rigs.ts"
 import { Section, lastSet } from "./section.ts"
 
 export interface Agent {
@@ -14,6 +15,8 @@ export interface Agent {
   readonly name: string
   /** The rig's name, or empty for an agent of the city. */
   readonly dir: string
+  /** The name under which its pack is imported. */
+  readonly binding: string | undefined
   /** Whether several sessions may share its work. */
   readonly isPool: boolean
   readonly suspended: boolean
@@ -91,6 +94,7 @@ const settle = (city: City, packs: ReadonlyArray<Pack>, agent: Definition): Agen
     address: addressOf(agent),
     name: agent.name,
     dir: agent.dir,
+    binding: agent.binding,
     isPool: lastSet(settings, (table) => table.integer("max_active_sessions")) !== 1,
     suspended: lastSet(settings, (table) => table.boolean("suspended")) ?? false,
     defaultFormula: (formula ?? (agent.isImplicit ? IMPLICIT_FORMULA : "")) || undefined,
@@ -133,6 +137,30 @@ const lookUp = (agents: ReadonlyArray<Agent>, name: string, rig: string | undefi
     (agent) => agent.name === name || agent.address.endsWith(`/${name}`),
   ]
   return rules.map((rule) => agents.filter(rule)).find((matches) => matches.length > 0) ?? []
+}
+
+/** Every name that means exactly one agent, to someone in this rig. */
+export const agentsByName = ({ agents }: Roster, rig: string | undefined): ReadonlyArray<readonly [string, Agent]> => {
+  const names = agents.flatMap(({ address, dir, name }) => [
+    address,
+    address.replace(/.*\//, ""),
+    name,
+    dir ? `${dir}/${name}` : name,
+  ])
+  return [...new Set(names)].flatMap((name) => {
+    const matches = lookUp(agents, name, rig)
+    return matches.length === 1 ? [[name, matches[0]!] as const] : []
+  })
+}
+
+/** The rig that an agent serves, unless it serves the city. */
+export const rigOf = (city: City, { dir }: Agent): Rig | undefined => city.rigs.find(({ name }) => name === dir)
+
+/** What keeps an agent from working, if anything does. */
+export const suspensionOf = (city: City, agent: Agent): string | undefined => {
+  if (city.suspended) return "the city is suspended"
+  if (rigOf(city, agent)?.suspended) return `rig ${agent.dir} is suspended`
+  return agent.suspended ? `${agent.address} is suspended` : undefined
 }
 
 /** The agent with this address or, if only one fits, this short name. `worker-2` is a member of the pool `worker`. */

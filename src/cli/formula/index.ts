@@ -5,5 +5,6 @@ export const formula: Command = command({
   subcommands: {
     list: async () => (await import("./list.ts")).list,
     show: async () => (await import("./show.ts")).show,
+    cook: async () => (await import("./cook.ts")).cook,
   },
 })

@@ -9,12 +9,13 @@ import * as flag from "./flag.ts"
 export const GLOBAL_FLAGS = {
   city: flag.text("--city PATH", "The city to use (default: $GC_CITY, or the one around this directory)"),
   rig: flag.text("--rig NAME", "The rig to use (default: $GC_RIG, or the one around this directory)"),
+  store: flag.text("--store PATH", "The store to use (default: $GC_STORE_URL, or the city's)"),
   help: flag.boolean("-h, --help", "Show help"),
 }
 
 export class Globals extends Context.Tag("gascity/Globals")<
   Globals,
-  { readonly city: string | undefined; readonly rig: string | undefined }
+  { readonly city: string | undefined; readonly rig: string | undefined; readonly store: string | undefined }
 >() {}
 
 /** What a command does. It may succeed with an exit code, for an answer of "no" that is not an error. */

@@ -76,6 +76,15 @@ const splitAtCommas = (values: ReadonlyArray<string>): Array<string> =>
 export const commaList = (usage: string, help: string): Flag<ReadonlyArray<string>> =>
   declare(usage, help, (name) => Options.map(repeated(name), splitAtCommas), true)
 
+/** A `commaList` for which an empty list is not the same as none. */
+export const optionalCommaList = (usage: string, help: string): Flag<ReadonlyArray<string> | undefined> =>
+  declare(
+    usage,
+    help,
+    (name) => Options.map(repeated(name), (values) => (values.length > 0 ? splitAtCommas(values) : undefined)),
+    true,
+  )
+
 const toRecord = (items: ReadonlyArray<string>): Option.Option<Record<string, string>> =>
   items.every((item) => item.indexOf("=") > 0)
     ? Option.some(Object.fromEntries(items.map((item) => item.split(/=(.*)/s, 2))))

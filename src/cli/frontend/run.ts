@@ -26,6 +26,7 @@ const perform = (resolved: Resolved, tokens: Tokens): Effect.Effect<number | voi
     const globals = {
       city: yield* decodeFlag(GLOBAL_FLAGS.city, tokens),
       rig: yield* decodeFlag(GLOBAL_FLAGS.rig, tokens),
+      store: yield* decodeFlag(GLOBAL_FLAGS.store, tokens),
     }
     return yield* Effect.scoped(Effect.provideService(command.run(input), Globals, globals))
   })

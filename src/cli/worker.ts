@@ -1,0 +1,31 @@
+import * as Effect from "effect/Effect"
+import { type WorkOptions, work } from "../engine/work.ts"
+import { type Action, type Command, command } from "./frontend/command.ts"
+import * as flag from "./frontend/flag.ts"
+import { anyWorkspace, serving } from "./layers.ts"
+import { print } from "./output.ts"
+
+/** Works until the process is interrupted. */
+export const serve = (options: WorkOptions): Action =>
+  Effect.flatMap(anyWorkspace, (workspace) =>
+    serving(
+      workspace,
+      work(options).pipe(
+        Effect.flatMap((id) => print(`Worker ${id} is serving ${workspace.store}. Ctrl-C stops it.`)),
+        Effect.zipRight(Effect.never),
+        Effect.scoped,
+      ),
+    ),
+  )
+
+export const worker: Command = command({
+  summary: "Run commands and check scripts as they fall due",
+  details: "Any number of workers may share a store. When one dies, another takes its steps.",
+  examples: ["gc worker", "gc worker --store runs.db --concurrency 4"],
+  flags: {
+    concurrency: flag.count("-c, --concurrency N", "How many steps run at once (default: 10)"),
+    graceMs: flag.duration("--grace DURATION", "How long running steps get to finish after Ctrl-C (default: 10s)"),
+    leaseMs: flag.duration("--lease DURATION", "How long it may be silent before others take its steps (default: 30s)"),
+  },
+  run: serve,
+})
