@@ -94,3 +94,8 @@ export type Metadata = Readonly<Record<string, string>>
 /** Two keys that upstream writes without the prefix. */
 export const MOLECULE_ID = "molecule_id"
 export const WORK_DIR = "work_dir"
+
+/** What slinging reads and writes on a bead, also without the prefix. */
+export const WORKFLOW_ID = "workflow_id"
+export const MERGE_STRATEGY = "merge_strategy"
+export const TARGET_BRANCH = "target"

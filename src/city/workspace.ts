@@ -31,6 +31,10 @@ export const prefixOf = (place: Place | undefined): string => place?.rig?.prefix
 export const belongsTo = (place: Place | undefined, id: string): boolean =>
   place === undefined || placeOfBead(place.city, id).rig === place.rig
 
+/** Whether a bead is outside every suspended rig. */
+export const isActive = (place: Place | undefined, id: string): boolean =>
+  place === undefined || placeOfBead(place.city, id).rig?.suspended !== true
+
 /** Keeps the store out of git without touching the user's own ignore files. */
 export const ignoreStore = ({ home, isNamed }: Workspace): void => {
   const file = join(home, ".gc", ".gitignore")

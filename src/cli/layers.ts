@@ -3,11 +3,12 @@ import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { type EngineServices, engineLayer } from "../adapters/layer.ts"
 import { attempt } from "../base/attempt.ts"
-import { type GcError, Refusal } from "../base/errors.ts"
+import type { GcError } from "../base/errors.ts"
 import { type Caller, callerOf } from "../city/caller.ts"
-import { CITY_FILE } from "../city/config/city.ts"
+import type { Place } from "../city/config/city.ts"
 import { type Workspace, findWorkspace, ignoreStore } from "../city/workspace.ts"
 import { Globals } from "./frontend/command.ts"
+import { noCity } from "./place.ts"
 
 export const caller: Caller = callerOf(process.env)
 
@@ -25,8 +26,13 @@ export const anyWorkspace: Effect.Effect<Workspace, GcError, Globals> = Effect.f
 export const currentWorkspace: Effect.Effect<Workspace, GcError, Globals> = Effect.filterOrFail(
   anyWorkspace,
   ({ place, isNamed, store }) => place !== undefined || isNamed || existsSync(store),
-  () =>
-    new Refusal("not_found", `no ${CITY_FILE} here or above. Pass --city or --store, or make a city with "gc init".`),
+  noCity,
+)
+
+/** For a command that needs agents, and so a city. */
+export const cityWorkspace: Effect.Effect<Workspace & { readonly place: Place }, GcError, Globals> = Effect.flatMap(
+  anyWorkspace,
+  ({ place, ...rest }) => (place ? Effect.succeed({ ...rest, place }) : Effect.fail(noCity())),
 )
 
 type Operation<A, R> = Effect.Effect<A, GcError, R>

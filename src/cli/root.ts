@@ -2,12 +2,18 @@ import { type Command, command } from "./frontend/command.ts"
 
 export const root: Command = command({
   summary: "Run durable workflows, and route their steps to commands, agents and people",
+  examples: ["gc formula run ./release.toml", "gc init my-city", 'gc sling worker "Fix the login page"'],
   subcommands: {
+    init: async () => (await import("./init.ts")).init,
     formula: async () => (await import("./formula/index.ts")).formula,
+    sling: async () => (await import("./sling.ts")).sling,
+    hook: async () => (await import("./hook.ts")).hook,
+    ready: async () => (await import("./ready.ts")).ready,
     bd: async () => (await import("./bd/index.ts")).bd,
     convoy: async () => (await import("./convoy.ts")).convoy,
+    graph: async () => (await import("./graph.ts")).graph,
+    events: async () => (await import("./events.ts")).events,
     worker: async () => (await import("./worker.ts")).worker,
-    init: async () => (await import("./init.ts")).init,
     help: async () => (await import("./help.ts")).help(root),
     version: async () => (await import("./version.ts")).version,
   },

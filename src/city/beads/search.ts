@@ -32,7 +32,8 @@ export interface Search {
   readonly limit: number
 }
 
-const LIVE: ReadonlyArray<Phase> = ["ready", "queued", "claimed", "idle"]
+/** All that is not closed, in a form that the store's index can answer. */
+export const LIVE: ReadonlyArray<Phase> = ["ready", "queued", "claimed", "idle"]
 const INFRASTRUCTURE = ["agent", "message", "rig", "role", "session"]
 
 const conditionsOf = (search: Search): ReadonlyArray<(bead: Bead) => boolean> => {

@@ -1,6 +1,7 @@
 // Writing beads by hand. Each operation is one commit, so one bad id among several changes nothing.
 import type * as Effect from "effect/Effect"
 import type { GcError } from "../../base/errors.ts"
+import { TARGET_BRANCH } from "../../base/keys.ts"
 import type { Bead } from "../../engine/bead.ts"
 import { createConvoy } from "../../engine/beads/convoy.ts"
 import { type NewBead, createBead, idSource } from "../../engine/beads/create.ts"
@@ -61,7 +62,12 @@ export interface ConvoyRequest {
 export const gather = (place: Place | undefined, request: ConvoyRequest): Write<Bead> => {
   const { title, members, owner, notify, merge, target } = request
   const ids = idSource(request.cityScope && place ? place.city.prefix : prefixBeside(place, members[0]))
-  const fields = Object.entries({ "convoy.owner": owner, "convoy.notify": notify, "convoy.merge": merge, target })
+  const fields = Object.entries({
+    "convoy.owner": owner,
+    "convoy.notify": notify,
+    "convoy.merge": merge,
+    [TARGET_BRANCH]: target,
+  })
   const metadata = Object.fromEntries(fields.flatMap(([key, value]) => (value ? [[key, value]] : [])))
   const labels = request.owned ? [OWNED] : []
   return commit((draft) => createConvoy(draft, { id: ids(draft)(), title, members, metadata, labels }))

@@ -73,6 +73,8 @@ export const prepare = (place: Place | undefined, home: string, request: Request
 }
 
 export interface Launch {
+  /** For a caller that must know the root's id beforehand. */
+  readonly id?: string | undefined
   /** The bead or convoy to work on. */
   readonly on?: Bead | undefined
   readonly title?: string | undefined
@@ -116,7 +118,7 @@ const inputOf = (draft: Draft, nextId: () => string, prepared: Prepared, on: Bea
 /** Adds the run, and returns its root. */
 export const launch = (draft: Draft, nextId: () => string, prepared: Prepared, options: Launch): StepBead => {
   const { on, title, metadata, closes } = options
-  const id = nextId()
+  const id = options.id ?? nextId()
   const input = inputOf(draft, nextId, prepared, on)
   const plan = prepared.compile({ ...options.injected, ...input })
   return startRun(draft, {

@@ -6,5 +6,7 @@ export const formula: Command = command({
     list: async () => (await import("./list.ts")).list,
     show: async () => (await import("./show.ts")).show,
     cook: async () => (await import("./cook.ts")).cook,
+    run: async () => (await import("./run.ts")).run,
+    "version-check": async () => (await import("./version-check.ts")).versionCheck,
   },
 })

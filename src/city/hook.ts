@@ -1,0 +1,125 @@
+// How an agent finds its work: what it has in progress, then what is assigned to it, then what is routed to it.
+import * as Effect from "effect/Effect"
+import { type GcError, Refusal } from "../base/errors.ts"
+import { Key, type Metadata } from "../base/keys.ts"
+import { type Bead, phaseOf } from "../engine/bead.ts"
+import { claimBead, updateBead } from "../engine/beads/update.ts"
+import { type Ledger, commit } from "../engine/ledger.ts"
+import type { Draft } from "../engine/ledger/draft.ts"
+import { listBeads, readyBeads } from "../engine/read/beads.ts"
+import type { Store } from "../engine/store.ts"
+import { branchAt } from "./branch.ts"
+import type { Caller } from "./caller.ts"
+import { type Agent, findAgent, readRoster, suspensionOf } from "./config/agents.ts"
+import type { Place } from "./config/city.ts"
+
+export interface Claimant {
+  readonly agent: Agent
+  /** The assignees that mean this claimant. It claims under the first. */
+  readonly names: ReadonlyArray<string>
+  readonly stamps: Metadata
+}
+
+export interface Offer {
+  readonly bead: Bead
+  readonly reason: "existing_assignment" | "ready_assignment" | "claimed"
+}
+
+export interface Claim extends Offer {
+  /** The other beads of its continuation group, which went with it. */
+  readonly continued: ReadonlyArray<string>
+}
+
+export const claimantOf = ({ city, rig }: Place, caller: Caller, named: string | undefined, cwd: string): Claimant => {
+  const name = named ?? caller.agent
+  if (name === undefined) throw new Refusal("invalid_argument", "name an agent, or set GC_AGENT")
+  const agent = findAgent(readRoster(city), name, rig?.name)
+  const suspension = suspensionOf(city, agent)
+  if (suspension) throw new Refusal("conflict", suspension)
+  // The sessions of a pool are told apart by their own names, or by the number in `worker-2`.
+  const member = `${agent.address}${name.endsWith(agent.name) ? "" : (/-\d+$/.exec(name)?.[0] ?? "")}`
+  const names = agent.isPool && caller.names.length > 0 ? caller.names : [...caller.names, member]
+  const branch = branchAt(cwd)
+  return { agent, names, stamps: { ...caller.stamps, ...(branch && { [Key.workBranch]: branch }) } }
+}
+
+const isOnHold = ({ labels }: Bead): boolean => labels.some((label) => label === "human" || label.startsWith("hold:"))
+
+/** A v1 molecule is never ready, as a whole; the agent that it was slung to takes it all the same. */
+const isMolecule = (bead: Bead): boolean =>
+  bead.step?.action.kind === "molecule" && bead.blockers === 0 && ["open", "in_progress"].includes(bead.status)
+
+/** Up to `limit` beads of the first kind that there is any of, leaving out those in `except`. */
+export const findWork = (
+  { agent, names }: Claimant,
+  limit: number,
+  except: ReadonlySet<string> = new Set(),
+): Effect.Effect<ReadonlyArray<Offer>, GcError, Store> =>
+  Effect.gen(function* () {
+    const query = { order: "priority", limit, ephemeral: true, where: ({ id }: Bead) => !except.has(id) } as const
+    const routed = { ...query, routes: [agent.address] }
+    const molecules = (assignees: ReadonlyArray<string>): Effect.Effect<Array<Bead>, GcError, Store> =>
+      agent.isPool
+        ? Effect.succeed([])
+        : listBeads({ ...routed, phases: ["idle"], assignees, where: (bead) => query.where(bead) && isMolecule(bead) })
+    const isForAgents = (bead: Bead): boolean => query.where(bead) && bead.type !== "epic" && !isOnHold(bead)
+    const sources = [
+      ["existing_assignment", listBeads({ ...query, phases: ["claimed"], assignees: names })],
+      ["existing_assignment", molecules(names)],
+      ["ready_assignment", readyBeads({ ...query, assignees: [...names, agent.address] })],
+      ["claimed", readyBeads({ ...routed, assignees: [""], where: isForAgents })],
+      ["claimed", molecules([""])],
+    ] as const
+    for (const [reason, source] of sources) {
+      const beads = yield* source
+      if (beads.length > 0) return beads.map((bead) => ({ bead, reason }))
+    }
+    return []
+  })
+
+/** Steps that their author put in one group are done by one session, which keeps its context between them. */
+const continueGroup = (draft: Draft, { runId, metadata, assignee }: Bead): Array<string> => {
+  if (runId === null || !metadata[Key.continuationGroup]) return []
+  const follows = (other: Bead): boolean =>
+    other.status === "open" &&
+    other.assignee === "" &&
+    [Key.continuationGroup, Key.routedTo].every((key) => other.metadata[key] === metadata[key]) &&
+    other.step?.action.kind === "work" &&
+    other.task === null
+  return draft
+    .beadsOfRun(runId)
+    .filter(follows)
+    .map(({ id }) => updateBead(draft, id, { assignee }).id)
+}
+
+/** Nothing, if the bead has changed since it was offered. */
+const take = (draft: Draft, { agent, names, stamps }: Claimant, offer: Offer): Claim | undefined => {
+  const bead = draft.get(offer.bead.id)
+  const isSame =
+    bead.assignee === offer.bead.assignee && bead.metadata[Key.routedTo] === offer.bead.metadata[Key.routedTo]
+  if (!isSame || bead.status !== offer.bead.status || phaseOf(bead) !== phaseOf(offer.bead)) return undefined
+  const isStamped = Object.entries(stamps).every(([key, value]) => bead.metadata[key] === value)
+  if (bead.status === "in_progress" && isStamped) return { ...offer, bead, continued: [] }
+
+  const assignee = names.includes(bead.assignee) ? bead.assignee : names[0]!
+  if (bead.assignee === agent.address && assignee !== bead.assignee) updateBead(draft, bead.id, { assignee })
+  const claimed = claimBead(draft, bead.id, assignee, stamps)
+  return { ...offer, bead: claimed, continued: continueGroup(draft, claimed) }
+}
+
+/** Enough that a loser of a race seldom has to look again. */
+const CANDIDATES = 8
+
+export const claimWork = (claimant: Claimant): Effect.Effect<Claim | undefined, GcError, Store | Ledger> =>
+  Effect.gen(function* () {
+    const lost = new Set<string>()
+    for (;;) {
+      const offers = yield* findWork(claimant, CANDIDATES, lost)
+      if (offers.length === 0) return undefined
+      const claim = yield* commit((draft) =>
+        offers.reduce<Claim | undefined>((won, offer) => won ?? take(draft, claimant, offer), undefined),
+      )
+      if (claim) return claim
+      for (const { bead } of offers) lost.add(bead.id)
+    }
+  })

@@ -1,0 +1,40 @@
+import * as Effect from "effect/Effect"
+import { Refusal } from "../base/errors.ts"
+import { lastSeq, streamEvents } from "../city/events.ts"
+import { type Command, command } from "./frontend/command.ts"
+import * as flag from "./frontend/flag.ts"
+import { currentWorkspace, reading, serving } from "./layers.ts"
+import { print, printRaw } from "./output.ts"
+
+const DEFAULT_TIMEOUT_MS = 30_000
+
+export const events: Command = command({
+  summary: "Print what has happened, as JSON Lines",
+  details: "--follow and --watch start from now, unless --after or --since says otherwise.",
+  examples: ["gc events --type bead.closed --since 1h", "gc events --follow --after 1200"],
+  flags: {
+    types: flag.commaList("--type TYPES", "Only these types, such as bead.closed"),
+    after: flag.count("--after SEQ", "Only events after this one"),
+    since: flag.duration("--since DURATION", "Only events this recent"),
+    runId: flag.text("--run ID", "Only events of this run"),
+    payload: flag.pairs("--payload-match PATH=VALUE", "Only events with this in their payload"),
+    follow: flag.boolean("--follow", "Keep printing events as they happen"),
+    watch: flag.boolean("--watch", "Wait for events, print the first that match, and exit"),
+    timeout: flag.duration("--timeout DURATION", "How long --watch waits (default: 30s)"),
+    seq: flag.boolean("--seq", "Print only the number of the latest event"),
+    json: flag.boolean("--json", "Print JSON (always so)"),
+  },
+  run: ({ follow, watch, timeout, seq, ...filter }) =>
+    Effect.gen(function* () {
+      if ([follow, watch, seq].filter(Boolean).length > 1) {
+        return yield* new Refusal("invalid_argument", "choose one of --follow, --watch and --seq")
+      }
+      const workspace = yield* currentWorkspace
+      if (seq) return yield* print(String(yield* reading(workspace, lastSeq)))
+      const stream = streamEvents(filter, follow || watch, (page) =>
+        Effect.as(printRaw(page.map((event) => `${JSON.stringify(event)}\n`).join("")), !watch),
+      )
+      if (!watch) return yield* (follow ? serving : reading)(workspace, stream)
+      return yield* serving(workspace, Effect.raceFirst(stream, Effect.sleep(timeout ?? DEFAULT_TIMEOUT_MS)))
+    }),
+})
