@@ -13,6 +13,7 @@ import path from "node:path"
 import { fileURLToPath } from "node:url"
 import { parseArgs } from "node:util"
 import * as esbuild from "esbuild"
+import { startUpPlugins } from "./start-up.mjs"
 
 const root = fileURLToPath(new URL("..", import.meta.url))
 /** @type {{ version: string, optionalDependencies: Record<string, string> }} */
@@ -22,15 +23,6 @@ const out = path.resolve(positionals[0] ?? path.join(root, "dist"))
 
 /** @satisfies {esbuild.BuildOptions} */
 const common = { absWorkingDir: root, bundle: true, platform: "node", target: "node20", logLevel: "warning" }
-
-/**
- * The config file parsers of `@effect/cli`, which we never call. They do not declare that they can be dropped.
- * @type {esbuild.Plugin}
- */
-const dropUnusedParsers = {
-  name: "drop-unused-parsers",
-  setup: (build) => build.onResolve({ filter: /^(ini|toml|yaml)$/ }, () => ({ external: true, sideEffects: false })),
-}
 
 /** The commit that is being built, for `gc version`. A source archive has none. */
 const commit = () => {
@@ -55,7 +47,7 @@ const buildCli = async (stage) => {
     // A cached script cannot call import(), and gets its own URL as an argument from the launcher.
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__moduleUrl", BUILD: JSON.stringify(`${manifest.version} ${commit()}`) },
-    plugins: [dropUnusedParsers],
+    plugins: startUpPlugins,
   })
   // One wide character, in a regular expression say, would double the size of the source in memory.
   const code = outputFiles

@@ -5,10 +5,9 @@ import { attemptPromise } from "../base/attempt.ts"
 import type { Clock } from "../base/clock.ts"
 import { type GcError, Refusal } from "../base/errors.ts"
 import { type Ledger, ledgerLayer } from "../engine/ledger.ts"
-import { Processes } from "../engine/processes.ts"
+import { Processes, type ProcessesService } from "../engine/processes.ts"
 import { Store } from "../engine/store.ts"
 import { Queue } from "../queue/queue.ts"
-import { localProcesses } from "./processes/run.ts"
 import { tableQueue } from "./sql/queue.ts"
 import { sqlStore } from "./sql/store.ts"
 import { openSqlite } from "./sqlite/database.ts"
@@ -25,6 +24,12 @@ export interface StoreOptions {
 }
 
 export type EngineServices = Store | Queue | Ledger | Processes
+
+/** Loaded on first use, since most commands start no process. */
+const localProcesses: ProcessesService = {
+  run: async (spec) => (await import("./processes/run.ts")).localProcesses.run(spec),
+  end: async (tags) => (await import("./processes/run.ts")).localProcesses.end(tags),
+}
 
 /** Every service that the engine needs, on the store that the options name. */
 export const engineLayer = ({

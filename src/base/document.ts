@@ -71,7 +71,9 @@ export const readDocument = (file: string): Document => {
   let positions: Positions | undefined
   return {
     value: isJson ? parseJson(file, text) : parseToml(file, text),
-    hash: createHash("sha256").update(bytes).digest("hex"),
+    get hash() {
+      return createHash("sha256").update(bytes).digest("hex")
+    },
     lineOf: (path) => lineAt((positions ??= isJson ? jsonPositions(text) : tomlPositions(text)), path),
   }
 }

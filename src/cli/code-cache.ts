@@ -7,7 +7,7 @@ import type { Script } from "node:vm"
 
 export interface CodeCache {
   readonly code: Buffer | undefined
-  /** `shape` is the command's words, the names of its flags and its exit code. */
+  /** `shape` is the command's words, then whatever tells one way of using it from another. */
   readonly update: (script: Script, shape: ReadonlyArray<string>) => void
 }
 

@@ -50,6 +50,8 @@ export interface BeadScan {
   /** Text that the bead's metadata, or its labels, must contain as JSON. It only narrows the search. */
   readonly metadataHints?: ReadonlyArray<string> | undefined
   readonly labelHints?: ReadonlyArray<string> | undefined
+  /** Text that the bead's id must contain. */
+  readonly idContains?: string | undefined
   /** `priority` is most urgent first, then oldest. */
   readonly order: "priority" | "oldest" | "newest"
   readonly limit?: number | undefined

@@ -83,6 +83,7 @@ export const sqlStore = (database: Database): StoreService => {
         .oneOf("type", query.types)
         .add("run_id = ?", query.runId)
         .add("holder = ?", query.holder)
+        .add(dialect.contains("id"), query.idContains)
         .contains("metadata", query.metadataHints)
         .contains("labels", query.labelHints)
       const sql = `SELECT ${BEAD_COLUMNS} FROM gc_beads ${where.toString()} ORDER BY ${ORDERS[query.order]} LIMIT ?`

@@ -25,7 +25,7 @@ export const namesBead = (city: City, word: string): Effect.Effect<boolean, GcEr
             phases: LIVE,
             order: "oldest",
             limit: 1,
-            where: (bead) => bead.id.includes(id),
+            idContains: id,
           })
     if (similar) return yield* refuse(` Did you mean "${similar.id}"?`)
     const hasOurPrefix = [city, ...city.rigs].some(({ prefix }) => id.startsWith(`${prefix}-`))

@@ -18,7 +18,7 @@ const ICONS: Readonly<Record<StepState, string>> = {
   canceled: "-",
 }
 
-const TAIL_LINES = 5
+const TAIL_LINES = 20
 const TAIL_WIDTH = 200
 const MOST_LIVE_LINES = 10
 
@@ -73,6 +73,15 @@ const checkEntries = (
   )
 }
 
+/** The order for steps that end in one commit: as listed, but a control after what is under it. */
+const innermostFirst = (steps: ReadonlyArray<StepStatus>): ReadonlyArray<StepStatus> => {
+  const members = new Map([undefined, ...steps.map(({ id }) => id)].map((id) => [id, new Array<StepStatus>()]))
+  for (const step of steps) members.get(step.under)?.push(step)
+  const below = (id: string | undefined): Array<StepStatus> =>
+    members.get(id)!.flatMap((step) => [...below(step.id), step])
+  return below(undefined)
+}
+
 export interface Progress {
   readonly show: (beads: ReadonlyArray<Bead>) => Effect.Effect<void>
   /** Takes away what is only true while the run is watched. */
@@ -94,24 +103,17 @@ export const makeProgress = (): Progress => {
     Effect.gen(function* () {
       const byId = new Map(beads.map((bead) => [bead.id, bead]))
       const { steps, state, startedAt } = summarize(beads, Date.now())
-      const pairs = steps.map((step) => [step, byId.get(step.beadId)!] as const)
+      const pairs = innermostFirst(steps).map((step) => [step, byId.get(step.beadId)!] as const)
       const ends = new Map(pairs.map(([step, bead]) => [step.id, bead.closedAt]))
       const live = pairs.filter(
         ([step, bead]) => needsSomeone(step, bead) || (step.state === "running" && bead.pending === 0),
       )
       const entries: Array<Entry> = [
-        // Latest first among those that closed together, which puts a control after what it waited for.
-        ...pairs
-          .toReversed()
-          .flatMap(([step, bead]) =>
-            bead.closedAt === null
-              ? []
-              : {
-                  key: bead.id,
-                  at: bead.closedAt + (step.state === "skipped" ? 0.25 : 0),
-                  lines: () => endLines(step, bead),
-                },
-          ),
+        ...pairs.flatMap(([step, bead]) =>
+          bead.closedAt === null || (step.state === "skipped" && bead.step?.round !== undefined)
+            ? []
+            : { key: bead.id, at: bead.closedAt, lines: () => endLines(step, bead) },
+        ),
         ...pairs.flatMap(([step, bead]) => checkEntries(step, bead, ends)),
         ...(isTerminal ? [] : live).map(([step, bead]) => ({
           key: `${bead.id} ${step.state}`,
