@@ -1,6 +1,6 @@
 // A directory of its own for each test, and the built `gc` to run in it.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process"
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { inject, onTestFinished } from "vitest"
@@ -79,7 +79,8 @@ const sandboxAt = (path: string, options: Options): Sandbox => {
     write: (files) => {
       for (const [name, text] of Object.entries(files)) {
         mkdirSync(dirname(join(path, name)), { recursive: true })
-        writeFileSync(join(path, name), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 })
+        writeFileSync(join(path, name), text)
+        if (text.startsWith("#!")) chmodSync(join(path, name), 0o755)
       }
     },
     start: (...args) => launch(path, options, args),

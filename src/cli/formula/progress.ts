@@ -29,7 +29,7 @@ interface Entry {
   readonly lines: () => ReadonlyArray<string>
 }
 
-/** The last lines of each text, without repeats: a failure's reason often quotes the output. */
+/** The last lines of each text, without repeats. */
 const tail = (...texts: ReadonlyArray<string | undefined>): Array<string> => {
   const lines = texts.flatMap((text) => (text ?? "").trimEnd().split("\n").slice(-TAIL_LINES))
   return [...new Set(lines)]
@@ -49,7 +49,10 @@ const liveLine = (step: StepStatus, bead: Bead): string =>
 const endLines = (step: StepStatus, { metadata }: Bead): ReadonlyArray<string> => {
   if (step.state === "passed") return [heading(step), ...tail(metadata[Key.stdout])]
   if (step.state !== "failed") return [`${heading(step)}  (${step.state})`]
-  return [heading(step), ...tail(metadata[Key.stdout], metadata[Key.stderr], step.reason)]
+  const stderr = metadata[Key.stderr]?.trim()
+  // A command's reason ends by quoting what it printed.
+  const reason = stderr ? step.reason?.replace(`: ${stderr}`, "") : step.reason
+  return [heading(step), ...tail(metadata[Key.stdout], stderr, reason)]
 }
 
 /** The rounds of a check that sent its work back, or could not judge it. */
