@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config"
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    globalSetup: "test/support/build.ts",
+    globalSetup: ["test/support/build.ts", "test/support/databases.ts"],
     // No test measures time. This only ends one that hangs, with room for a busy machine.
     testTimeout: 120_000,
     maxWorkers: "100%",

@@ -6,7 +6,7 @@ export type { Logger } from "./base/logger.ts"
 export type { RunState, RunStatus, StepState, StepStatus } from "./engine/read/summary.ts"
 export { type CheckContext, type CheckVerdict, HardFailure, type StepContext } from "./engine/worker/handler.ts"
 export type { Runnable } from "./library/definition.ts"
-export type { Engine, EngineOptions, StartOptions, Worker, WorkerOptions } from "./library/engine.ts"
+export type { Engine, EngineOptions, Worker, WorkerOptions } from "./library/engine.ts"
 export {
   type Formula,
   type FormulaHandler,
@@ -14,6 +14,7 @@ export {
   loadFormula,
   type LoadOptions,
 } from "./library/formula.ts"
+export type { StartOptions } from "./library/start.ts"
 export { RunFailed, type RunHandle } from "./library/run.ts"
 export {
   type CheckableWorkflow,

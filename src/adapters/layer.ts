@@ -1,21 +1,20 @@
+// The engine's services, wired to a store.
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { attemptPromise } from "../base/attempt.ts"
 import type { Clock } from "../base/clock.ts"
-import { type GcError, Refusal } from "../base/errors.ts"
+import type { GcError } from "../base/errors.ts"
 import { type Ledger, ledgerLayer } from "../engine/ledger.ts"
 import { Processes, type ProcessesService } from "../engine/processes.ts"
-import { Store } from "../engine/store.ts"
+import { Store, type StoreSource } from "../engine/store.ts"
 import { Queue } from "../queue/queue.ts"
-import { tableQueue } from "./sql/queue.ts"
+import { openStore } from "./open.ts"
+import type { Access } from "./sql/database.ts"
 import { sqlStore } from "./sql/store.ts"
-import { openSqlite } from "./sqlite/database.ts"
-import type { Access } from "./sqlite/open.ts"
 
 export interface StoreOptions {
-  /** The path of a SQLite file, or `:memory:`. */
-  readonly store: string
+  readonly store: StoreSource
   /** Default `create`. */
   readonly access?: Access | undefined
   /** The name that writes carry in events. */
@@ -38,19 +37,12 @@ export const engineLayer = ({
   actor = "library",
   clock,
 }: StoreOptions): Layer.Layer<EngineServices, GcError> => {
-  const open = attemptPromise(() => {
-    if (typeof store !== "string" || store === "" || /^\w+:\/\//.test(store)) {
-      throw new Refusal("invalid_argument", 'The store must be the path of a SQLite file, or ":memory:".')
-    }
-    return openSqlite(store, access)
-  })
-  const services = Effect.map(
-    Effect.acquireRelease(open, (database) => Effect.sync(() => database.close())),
-    (database) =>
-      Context.make(Store, sqlStore(database)).pipe(
-        Context.add(Queue, tableQueue(database)),
-        Context.add(Processes, localProcesses),
-      ),
+  const opened = Effect.acquireRelease(
+    attemptPromise(() => openStore(store, access)),
+    ({ database }) => Effect.promise(() => database.close()),
+  )
+  const services = Effect.map(opened, ({ database, queue }) =>
+    Context.make(Store, sqlStore(database)).pipe(Context.add(Queue, queue), Context.add(Processes, localProcesses)),
   )
   return Layer.provideMerge(ledgerLayer({ actor, clock }), Layer.scopedContext(services))
 }

@@ -16,7 +16,7 @@ const PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h|d)/y
 export const parseDuration = (text: string): number | undefined => {
   if (text === "0") return 0
   let total = 0
-  for (PART.lastIndex = 0; PART.lastIndex < text.length; ) {
+  for (PART.lastIndex = 0; PART.lastIndex < text.length;) {
     const part = PART.exec(text)
     if (!part) return undefined
     total += Number(part[1]) * MILLIS[part[2]!]!

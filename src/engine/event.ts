@@ -10,6 +10,11 @@ export const EventType = {
   runFinished: "run.finished",
 } as const
 
+/** The events that other processes act on. */
+export const NOTABLE: ReadonlyArray<string> = [EventType.runFinished, EventType.claimRevoked]
+
+export const isNotable = (type: string): boolean => NOTABLE.includes(type)
+
 export interface NewEvent {
   readonly type: string
   readonly at: number

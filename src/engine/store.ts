@@ -1,4 +1,5 @@
 import * as Context from "effect/Context"
+import type { Awaitable } from "../base/awaitable.ts"
 import type { Job } from "../queue/queue.ts"
 import type { Bead, Phase, Status } from "./bead.ts"
 import type { Edge } from "./edge.ts"
@@ -57,14 +58,30 @@ export interface BeadScan {
   readonly limit?: number | undefined
 }
 
+/** An application's own transaction. */
+export interface Guest {
+  readonly synchronous: boolean
+  /** Writes, but does not commit. False if an id is taken. */
+  commit(changes: Changes): Awaitable<boolean>
+  run(id: string): Awaitable<Run | undefined>
+}
+
+/** A URL or a SQLite file's path, or else an application's `pg` pool or `better-sqlite3` database. */
+export type StoreSource = string | { readonly totalCount: number } | { readonly pragma: unknown }
+
 export interface StoreService extends Session {
-  /** Runs `body` while no other writer can change these runs and plain beads. `body` commits at most once, last. */
-  locked<A>(ids: ReadonlyArray<string>, body: (session: Session) => Promise<A>): Promise<A>
+  /** Runs `body` while no other writer can change these runs and plain beads. `body` commits at most once, last, and is run again if the connection breaks before that. */
+  locked<A>(
+    ids: ReadonlyArray<string>,
+    body: (session: Session, revisions: Map<string, number>) => Promise<A>,
+  ): Promise<A>
   scan(query: BeadScan): Promise<Array<Bead>>
   events(query: EventQuery): Promise<Array<StoredEvent>>
   lastSeq(): Promise<number>
-  /** Calls `listener` soon after another connection commits. The result ends that. */
-  subscribe(listener: () => void): () => void
+  /** Calls `listener` soon after another connection commits, with false if that had no notable event. The result ends that. */
+  subscribe(listener: (notable: boolean) => void): () => void
+  /** Refuses anything but a transaction of this store's driver. */
+  guest(transaction: unknown): Guest
 }
 
 export class Store extends Context.Tag("gascity/Store")<Store, StoreService>() {}

@@ -1,7 +1,7 @@
 // Word of commits, this process's and others'. It listens to the store only while someone is waiting.
 import { Refusal } from "../base/errors.ts"
 import type { Bead } from "./bead.ts"
-import { EventType, type NewEvent } from "./event.ts"
+import { isNotable, type NewEvent, NOTABLE } from "./event.ts"
 import type { Committer } from "./ledger/committer.ts"
 import type { Changes } from "./store.ts"
 
@@ -16,7 +16,6 @@ export interface Watcher {
   readonly closed?: (error: Refusal) => void
 }
 
-const NOTABLE: ReadonlyArray<string> = [EventType.runFinished, EventType.claimRevoked]
 /** The safety net, for a process that died between its commit and its wake-up call. */
 const SWEEP_MS = 10_000
 const PAGE = 10_000
@@ -63,10 +62,10 @@ export class Watch {
 
   private listen(): () => void {
     const { store, clock } = this.committer
-    const unsubscribe = store.subscribe(() => this.onForeign())
+    const unsubscribe = store.subscribe((notable) => this.onForeign(notable))
     const sweep = (): void => {
       cancel = clock.after(SWEEP_MS, sweep)
-      this.onForeign()
+      this.onForeign(true)
     }
     let cancel = clock.after(SWEEP_MS, sweep)
     return () => {
@@ -77,16 +76,16 @@ export class Watch {
 
   private onLocal({ events }: Changes): void {
     if (this.watchers.size === 0) return
-    const notable = events.filter(({ type }) => NOTABLE.includes(type))
+    const notable = events.filter(({ type }) => isNotable(type))
     for (const watcher of this.watchers) {
       if (notable.length > 0) watcher.notable?.(notable, (runId) => this.committer.beadsInMemory(runId))
       watcher.local?.()
     }
   }
 
-  private onForeign(): void {
+  private onForeign(notable: boolean): void {
     for (const watcher of this.watchers) watcher.foreign?.()
-    if (this.behind || !this.cursor) return
+    if (!notable || this.behind || !this.cursor) return
     this.behind = true
     this.cursor = this.cursor.then((after) => this.catchUp(after))
     // A cursor that never started has already failed `add`.

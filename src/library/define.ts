@@ -1,5 +1,6 @@
 // Turns the builder's steps into a formula and its handlers.
 import type { StandardSchemaV1 } from "@standard-schema/spec"
+import { andThen } from "../base/awaitable.ts"
 import { Refusal } from "../base/errors.ts"
 import type { CheckContext, CheckVerdict, StepContext } from "../engine/worker/handler.ts"
 import { bundleOf, compilePlan } from "../formula/index.ts"
@@ -52,8 +53,7 @@ const formulaStep = ({ id, options, check }: AnyStep): Record<string, unknown> =
   })
 }
 
-const validate = async (name: string, schema: StandardSchemaV1, input: unknown): Promise<unknown> => {
-  const result = await schema["~standard"].validate(input)
+const valueOf = (name: string, result: StandardSchemaV1.Result<unknown>): unknown => {
   if (!result.issues) return result.value
   const problems = result.issues.map(({ path = [], message }) => {
     const where = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".")
@@ -92,6 +92,8 @@ export const define = (
     handled: { task, steps: "all" },
     usesCommands: false,
     prepare: (input) =>
-      schema ? validate(name, schema, input).then((value) => ({ input: value, plan })) : { input, plan },
+      schema
+        ? andThen(schema["~standard"].validate(input), (result) => ({ input: valueOf(name, result), plan }))
+        : { input, plan },
   }
 }

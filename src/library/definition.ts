@@ -31,18 +31,17 @@ export interface Runnable<Input = never, Outputs = unknown> {
   readonly "~types"?: { readonly input: (input: Input) => void; readonly outputs: Outputs }
 }
 
-const LONGEST_NAME = 100
+/** What graphile-worker allows in the name of a task. */
+const LONGEST_TASK = 128
 
 /** The queue task for a workflow's handlers. Runs of one version are never given to another. */
 export const taskOf = (name: string, version: string | number | undefined): string => {
   const parts = version === undefined ? [name] : [name, String(version)]
-  if (
-    parts.some((part) => typeof part !== "string" || part === "" || part.length > LONGEST_NAME || /\p{Cc}/u.test(part))
-  ) {
-    throw new Refusal(
-      "invalid_argument",
-      `A workflow's name and version must each be 1 to ${LONGEST_NAME} printable characters.`,
-    )
-  }
-  return `handler:${parts.map((part) => part.replaceAll("@", "@@")).join(" @")}`
+  const printable = parts.every((part) => typeof part === "string" && /^[^\p{Cc}\p{Cs}]+$/u.test(part))
+  const task = printable && `handler:${parts.map((part) => part.replaceAll("@", "@@")).join(" @")}`
+  if (task && task.length <= LONGEST_TASK) return task
+  throw new Refusal(
+    "invalid_argument",
+    "A workflow's name and version must be printable text, of about 115 characters at most together.",
+  )
 }

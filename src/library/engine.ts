@@ -5,35 +5,28 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
+import { attemptPromise } from "../base/attempt.ts"
 import { type GcError, Refusal } from "../base/errors.ts"
-import { derivedId, orderedId } from "../base/ids.ts"
-import { encodeValue } from "../base/json.ts"
 import { type Logger, stderrLogger } from "../base/logger.ts"
-import { startRun } from "../engine/flow/runs.ts"
-import { Ledger } from "../engine/ledger.ts"
+import { commit, Ledger } from "../engine/ledger.ts"
 import { Finishes } from "../engine/read/finished.ts"
+import { COMMAND_TASK } from "../engine/run.ts"
+import type { StoreSource } from "../engine/store.ts"
 import { work, type WorkOptions, type WorkServices } from "../engine/work.ts"
 import type { Handlers } from "../engine/worker/handler.ts"
+import { Queue } from "../queue/queue.ts"
 import { definitionOf, type Runnable } from "./definition.ts"
 import { checkOptions } from "./options.ts"
 import { type RunHandle, runHandle } from "./run.ts"
+import { start, type StartOptions, startSync } from "./start.ts"
 
 export interface EngineOptions {
-  /** The path of a SQLite file, which is made if need be, or `":memory:"`. */
-  readonly store: string
+  /** A `postgres://` or `mysql://` URL, the path of a SQLite file, `":memory:"`, or your own `pg` pool or `better-sqlite3` database. */
+  readonly store: StoreSource
   /** The workflows that this process's workers can run. */
   readonly workflows?: ReadonlyArray<Runnable>
   /** For trouble that the engine works around by itself. Default: standard error. */
   readonly logger?: Logger
-}
-
-export interface StartOptions {
-  /** Starting the workflow again with this key gives the same run. With other input, that is an error. */
-  readonly key?: string
-  /** From 0, the most urgent, to 4. Default 2. */
-  readonly priority?: number
-  /** Run steps even though what they need has failed. The run still fails. */
-  readonly keepGoing?: boolean
 }
 
 export type WorkerOptions = Pick<WorkOptions, "concurrency" | "leaseMs" | "graceMs" | "commands">
@@ -53,6 +46,12 @@ export interface Engine {
       ? [input?: NoInfer<Input>, options?: StartOptions]
       : [input: NoInfer<Input>, options?: StartOptions]
   ): Promise<RunHandle<Outputs>>
+  /** `start` inside a better-sqlite3 transaction, whose function cannot wait for a promise. */
+  startSync<Input, Outputs>(
+    workflow: Runnable<Input, Outputs>,
+    input: NoInfer<Input>,
+    options: StartOptions & { readonly transaction: object },
+  ): RunHandle<Outputs>
   /** A run by its id. Give its workflow to have its outputs typed. */
   run<Outputs = Record<string, unknown>>(id: string, workflow?: Runnable<never, Outputs>): RunHandle<Outputs>
   /** Stops this engine's workers and lets go of the store. Runs go on wherever another worker is. */
@@ -91,14 +90,14 @@ const handlersOf = (workflows: ReadonlyArray<Runnable>): Map<string, Handlers> =
   return byTask
 }
 
-const checkStart = (options: StartOptions): void => {
-  checkOptions("start", options, ["key", "priority", "keepGoing"])
-  const { key = "-", priority = 0 } = options
-  if (typeof key !== "string" || key === "" || key.length > 1000 || key.includes("\0")) {
-    throw new Refusal("invalid_argument", "A key must be a string of 1 to 1000 characters, with no NUL.")
-  }
-  if (![0, 1, 2, 3, 4].includes(priority)) throw new Refusal("invalid_argument", "Priority must be from 0 to 4.")
-}
+/** Stores now what all runs of a workflow share. An application's transaction that added it would hold up the others. */
+const introduce = (workflows: ReadonlyArray<Runnable>): Effect.Effect<void, GcError, Ledger | Queue> =>
+  Effect.gen(function* () {
+    const [definitions, queue] = [workflows.map((workflow) => workflow[definitionOf]()), yield* Queue]
+    if (definitions.length === 0) return
+    yield* commit((draft) => definitions.map(({ bundle }) => draft.pin(bundle)))
+    yield* attemptPromise(() => queue.declare([COMMAND_TASK, ...definitions.map(({ handled }) => handled.task)]))
+  })
 
 export const openEngineOn = async (
   layer: Layer.Layer<WorkServices, GcError>,
@@ -108,40 +107,29 @@ export const openEngineOn = async (
   const { workflows = [], logger = stderrLogger } = options
   const handlers = handlersOf(workflows)
   const commands = workflows.some((workflow) => workflow[definitionOf]().usesCommands)
-  const [services, release] = await acquire(Layer.build(layer))
+  const [services, release] = await acquire(
+    Effect.tap(Layer.build(layer), (built) => Effect.provide(introduce(workflows), built)),
+  )
   const ledger = Context.get(services, Ledger)
   const finishes = new Finishes(ledger)
   const workers = new Set<Promise<() => Promise<void>>>()
   const warned = new Set<string>()
   let closing: Promise<void> | undefined
 
-  const start = async (
-    workflow: Runnable,
-    given?: unknown,
-    startOptions: StartOptions = {},
-  ): Promise<RunHandle<never>> => {
-    checkStart(startOptions)
-    const { key, priority, keepGoing } = startOptions
-    const definition = workflow[definitionOf]()
-    const { bundle, handled } = definition
-    if (workers.size > 0 && !handlers.has(handled.task) && !warned.has(handled.task)) {
-      warned.add(handled.task)
-      logger.warn(`"${workflow.name}" is not among this engine's workflows, so its runs wait for another worker.`)
-    }
-    // Without a schema the input is copied before this returns, so the caller is free to change it.
-    const preparing = definition.prepare(given)
-    const { plan, input: value } = preparing instanceof Promise ? await preparing : preparing
-    const input = encodeValue("The input", value)
-    const id = key === undefined ? orderedId("run") : derivedId("run", workflow.name, key)
-    const settings = { place: { dir: process.cwd() }, handlers: handled, keepGoing }
-    await ledger.committer.submit(ledger.actor, (draft) =>
-      startRun(draft, { id, bundle, plan, settings, key, input, priority }),
-    )
-    return runHandle(ledger, finishes, id)
+  const warnIfUnserved = (workflow: Runnable): void => {
+    const { task } = workflow[definitionOf]().handled
+    if (workers.size === 0 || handlers.has(task) || warned.has(task)) return
+    warned.add(task)
+    logger.warn(`"${workflow.name}" is not among this engine's workflows, so its runs wait for another worker.`)
   }
 
   return {
-    start,
+    async start(workflow: Runnable, input?: unknown, startOptions: StartOptions = {}) {
+      warnIfUnserved(workflow)
+      return runHandle(ledger, finishes, await start(ledger, workflow, input, startOptions))
+    },
+    startSync: (workflow, input, startOptions) =>
+      runHandle(ledger, finishes, startSync(ledger, workflow, input, startOptions)),
     run: (id) => runHandle(ledger, finishes, id),
     async work(workOptions = {}) {
       checkOptions("work", workOptions, ["concurrency", "leaseMs", "graceMs", "commands"])

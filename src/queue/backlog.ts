@@ -1,7 +1,10 @@
 import type { Clock } from "../base/clock.ts"
-import type { Job, JobFilter, QueueService } from "./queue.ts"
+import type { Feed, Job } from "./queue.ts"
 
-const READ_AHEAD = 64
+/** How long a full worker may sit on reserved jobs while the queue has others for its peers. */
+const HOLD_MS = 250
+
+const isReserved = (job: Job): boolean => job.receipt !== undefined
 
 /** One worker's view of the head of the queue. It is read again only when it may have changed or has run short. */
 export class Backlog {
@@ -10,13 +13,14 @@ export class Backlog {
   /** Whether the queue holds more behind `jobs`. */
   more = false
   private stale = true
-  private cancelTimer: (() => void) | undefined
-  private readonly queue: QueueService
+  private cancelWake: (() => void) | undefined
+  private cancelHold: (() => void) | undefined
+  private readonly feed: Feed
   private readonly clock: Clock
   private readonly onDue: () => void
 
-  constructor(queue: QueueService, clock: Clock, onDue: () => void) {
-    this.queue = queue
+  constructor(feed: Feed, clock: Clock, onDue: () => void) {
+    this.feed = feed
     this.clock = clock
     this.onDue = onDue
   }
@@ -30,27 +34,50 @@ export class Backlog {
     return room > 0 && (this.stale || (this.more && this.jobs.length < room))
   }
 
-  async read(filter: JobFilter, room: number): Promise<void> {
+  async read(room: number): Promise<void> {
     // Cleared first: a change during the read must cause another.
     this.stale = false
-    const limit = room + READ_AHEAD
     try {
-      const { jobs, nextAt } = await this.queue.peek(filter, limit, this.clock.now())
+      const { jobs, more, nextAt } = await this.feed.read(room, this.clock.now(), this.jobs.filter(isReserved))
       this.jobs = jobs
-      this.more = jobs.length >= limit
-      this.close()
-      if (nextAt !== undefined) this.cancelTimer = this.clock.after(nextAt - this.clock.now(), this.onDue)
+      this.more = more
+      this.cancelWake?.()
+      if (nextAt !== undefined) this.cancelWake = this.clock.after(nextAt - this.clock.now(), this.onDue)
     } catch (error) {
       this.stale = true
       throw error
     }
   }
 
-  drop(count: number): void {
-    if (count > 0) this.jobs = this.jobs.slice(count)
+  /** Drops the jobs that an admission has dealt with. */
+  settle(claimed: ReadonlySet<Job>, declined: ReadonlySet<Job>, room: number): void {
+    if (claimed.size + declined.size > 0) this.jobs = this.jobs.filter((job) => !claimed.has(job) && !declined.has(job))
+    this.giveBack([...declined])
+    if (!this.jobs.some(isReserved)) this.stopHolding()
+    else if (room === 0 && !this.more) this.letGo()
+    else this.cancelHold ??= this.clock.after(HOLD_MS, () => this.letGo())
   }
 
   close(): void {
-    this.cancelTimer?.()
+    this.cancelWake?.()
+    this.stopHolding()
+  }
+
+  private stopHolding(): void {
+    this.cancelHold?.()
+    this.cancelHold = undefined
+  }
+
+  private letGo(): void {
+    this.stopHolding()
+    this.giveBack(this.jobs)
+    this.jobs = []
+    this.stale = true
+  }
+
+  private giveBack(jobs: ReadonlyArray<Job>): void {
+    const reserved = jobs.filter(isReserved)
+    // A read in the meantime will have missed them. After a failure, the next read takes back everything.
+    if (reserved.length > 0) this.feed.giveBack(reserved).then(this.onDue, this.onDue)
   }
 }

@@ -4,6 +4,9 @@ import type { Peer, Presence, QueueService } from "./queue.ts"
 /** How often other workers' locks are tried. A lock's release wakes nobody, so this is the one thing that is polled. */
 const PROBE_MS = 500
 
+/** How often to look for claims whose worker is not on record. */
+const SEARCH_MS = 5000
+
 export interface LeaseOptions {
   readonly queue: QueueService
   readonly clock: Clock
@@ -21,6 +24,7 @@ export class Lease {
   private cancelBeat: (() => void) | undefined
   private cancelProbe: (() => void) | undefined
   private probing: Promise<void> = Promise.resolve()
+  private searchedAt = -Infinity
   private ended = false
 
   private constructor(options: LeaseOptions, presence: Presence) {
@@ -56,13 +60,18 @@ export class Lease {
     this.cancelBeat?.()
     this.cancelProbe?.()
     await this.probing
-    if (claimsReturned) await this.options.queue.forget(this.options.workerId).catch(this.options.onError)
+    const { queue, workerId, onError } = this.options
+    if (claimsReturned)
+      await queue
+        .recall(workerId)
+        .then(() => queue.forget(workerId))
+        .catch(onError)
     await this.presence.leave()
   }
 
   private beat(): void {
     this.cancelBeat = this.options.clock.after(this.options.leaseMs / 3, () => {
-      this.presence.renew(Lease.term(this.options)).catch(this.options.onError)
+      this.presence.renew().catch(this.options.onError)
       this.beat()
     })
   }
@@ -70,9 +79,11 @@ export class Lease {
   private async probe(): Promise<void> {
     const { queue, workerId, rescue, onError } = this.options
     try {
-      const peers = await queue.peers(workerId)
+      const thorough = performance.now() - this.searchedAt > SEARCH_MS
+      if (thorough) this.searchedAt = performance.now()
+      const peers = await queue.peers(workerId, thorough)
       for (const peer of peers) {
-        if (peer.state !== "live") await rescue(peer)
+        if (peer.state !== "live") await queue.recall(peer.id).then(() => rescue(peer))
         if (peer.state === "dead") await queue.forget(peer.id)
       }
       if (peers.every((peer) => peer.state === "dead")) return

@@ -5,6 +5,8 @@ export interface Job {
   readonly subject: string
   /** The kind of worker that can do it. */
   readonly task: string
+  /** What exactly it asks of such a worker. One deployed before or after the run began may lack that. */
+  readonly skill: string
   /** The outermost run that it belongs to. */
   readonly family: string
   /** Lower goes first; `serial` breaks ties. */
@@ -12,6 +14,8 @@ export interface Job {
   readonly serial: number
   /** When it falls due, or 0 for at once. */
   readonly runAt: number
+  /** Set if the queue has reserved it for the worker that read it, which must claim it or give it back. */
+  readonly receipt?: string | undefined
 }
 
 export const byUrgency = (a: Pick<Job, "priority" | "serial">, b: Pick<Job, "priority" | "serial">): number =>
@@ -21,8 +25,24 @@ export interface JobFilter {
   readonly tasks: ReadonlyArray<string>
   readonly family?: string | undefined
   readonly subject?: string | undefined
-  /** Subjects that this worker has found it cannot do. */
+  /** Skills that this worker has found it lacks. */
   readonly except: ReadonlyArray<string>
+}
+
+export interface View {
+  /** Due jobs, most urgent first. */
+  readonly jobs: ReadonlyArray<Job>
+  /** Whether there may be more behind them. */
+  readonly more: boolean
+  /** When the next delayed job falls due. */
+  readonly nextAt: number | undefined
+}
+
+/** One worker's way to the queue. */
+export interface Feed {
+  /** The head of the queue, for a worker with this much room and with these reserved jobs in hand. */
+  read(room: number, now: number, reserved: ReadonlyArray<Job>): Promise<View>
+  giveBack(reserved: ReadonlyArray<Job>): Promise<void>
 }
 
 export interface Peer {
@@ -33,15 +53,19 @@ export interface Peer {
 
 /** A worker's place among its peers. It lasts until `leave`, or until the process dies. */
 export interface Presence {
-  renew(leaseMs: number): Promise<void>
+  renew(): Promise<void>
   leave(): Promise<void>
 }
 
 export interface QueueService {
-  /** The most urgent due jobs, in order, and when the next delayed one falls due. Looking takes nothing. */
-  peek(filter: JobFilter, limit: number, now: number): Promise<{ jobs: Array<Job>; nextAt: number | undefined }>
+  /** Makes tasks known before their first jobs are added. */
+  declare(tasks: ReadonlyArray<string>): Promise<void>
+  feed(workerId: string, filter: JobFilter): Feed
   join(workerId: string, leaseMs: number): Promise<Presence>
-  peers(exceptId: string): Promise<Array<Peer>>
+  /** Every other worker. `thorough` also finds those that hold something but are no longer on record. */
+  peers(exceptId: string, thorough: boolean): Promise<Array<Peer>>
+  /** Gives back the jobs that are reserved for a worker. */
+  recall(workerId: string): Promise<void>
   /** Removes the traces of a worker that is gone, once its claims have been returned. */
   forget(workerId: string): Promise<void>
 }

@@ -1,31 +1,13 @@
-// Beads as rows. Columns are in three groups, from the most often changed, so that an update writes only what it must.
+// Beads as rows.
 import { Key } from "../../base/keys.ts"
 import { type Bead, BLANK, phaseOf } from "../../engine/bead.ts"
 import type { Changes } from "../../engine/store.ts"
-import { columns, type Row, type Statement, type Value, type Write } from "./database.ts"
+import type { Row, Value, Write } from "./database.ts"
+import { namesOf, STATEMENTS } from "./statements.ts"
 
-const COUNTS = columns("rev:int stage:key blockers:int upsets:int pending:int failures:int size:int")
-const STATE = columns(
-  "status:key phase:key route:key task:key holder:key epoch:int lost:int reruns:int updated_at:int closed_at:int defer_until:int metadata:text",
-)
-const CONTENT = columns(
-  "priority:int type:key assignee:key title:text labels:text details:text notes:text description:text",
-)
-const FIXED = columns("id:key run_id:key serial:int created_at:int step:text")
-const GUARD = columns("id:key rev:int")
+const UPDATES = [STATEMENTS.setCounts, STATEMENTS.setState, STATEMENTS.setContent]
 
-const table = "gc_beads"
-const INSERT: Statement = { kind: "insert", table, columns: [...COUNTS, ...STATE, ...CONTENT, ...FIXED] }
-const UPDATES: ReadonlyArray<Statement> = [COUNTS, [...COUNTS, ...STATE], [...COUNTS, ...STATE, ...CONTENT]].map(
-  (set) => ({
-    kind: "update",
-    table,
-    columns: set,
-    where: GUARD,
-  }),
-)
-
-export const BEAD_COLUMNS: string = [...COUNTS, ...STATE, ...CONTENT, ...FIXED].map(({ name }) => name).join(", ")
+export const BEAD_COLUMNS: string = namesOf(STATEMENTS.addBead)
 
 /** What the `route` column holds for a target. Whoever reads by it checks the metadata too. */
 export const routeKey = (target: string): string => target.slice(0, 200).replaceAll("\0", "")
@@ -136,6 +118,6 @@ export const beadWrites = ({ inserted, updated }: Changes): Array<Write> => {
   }
   return [
     ...UPDATES.map((statement, index): Write => [statement, rows[index]!]),
-    [INSERT, abreast(inserted).map((bead) => encode(bead, 4))],
+    [STATEMENTS.addBead, abreast(inserted).map((bead) => encode(bead, 4))],
   ]
 }

@@ -1,43 +1,38 @@
 // A commit as a batch of statements. Revision guards come first, so that a conflict is found before much is written.
+import { orderedId } from "../../base/ids.ts"
 import type { Edge } from "../../engine/edge.ts"
+import { isNotable } from "../../engine/event.ts"
 import type { Changes } from "../../engine/store.ts"
 import { beadWrites } from "./bead-rows.ts"
-import { columns, type Row, type Statement, type Write } from "./database.ts"
-
-const insert = (table: string, list: string): Statement & { kind: "insert" } => ({
-  kind: "insert",
-  table,
-  columns: columns(list),
-})
-const remove = (table: string, list: string): Statement => ({ kind: "delete", table, where: columns(list) })
-
-const EDGE = "from_id:key to_id:key type:key"
-const PIN: Statement = { ...insert("gc_recipes", "hash:key formulas:text"), ifAbsent: true }
-const ADD_RUN = insert("gc_runs", "id:key formula:text recipe:key start_key:text input:text settings:text")
-const LINK = insert("gc_edges", EDGE)
-const UNLINK = remove("gc_edges", EDGE)
-const EMIT = insert("gc_events", "type:key at:int actor:text subject:key run_id:key payload:text")
-const DEQUEUE = remove("gc_jobs", "subject:key")
-const ENQUEUE = insert("gc_jobs", "subject:key task:key family:key priority:int serial:int run_at:int")
+import type { Batch, Dialect, Row, Write } from "./database.ts"
+import { eventWrite } from "./events.ts"
+import { STATEMENTS } from "./statements.ts"
 
 const edgeRow = ({ from, to, type }: Edge): Row => [from, to, type]
 
-export const batchOf = (changes: Changes): Array<Write> => {
-  const batch: Array<Write> = [
+export const batchOf = (dialect: Dialect, changes: Changes): Batch => {
+  const { events, enqueued } = changes
+  const token = dialect.singleWriter ? undefined : orderedId("commit")
+  const writes: Array<Write> = [
     ...beadWrites(changes),
-    [PIN, changes.recipes.map(({ hash, text }) => [hash, text])],
+    [STATEMENTS.addRecipe, changes.recipes.map(({ hash, text }) => [hash, text])],
     [
-      ADD_RUN,
+      STATEMENTS.addRun,
       changes.runs.map((run) => [run.id, run.formula, run.recipe, run.key, run.input, JSON.stringify(run.settings)]),
     ],
-    [UNLINK, changes.unlinked.map(edgeRow)],
-    [LINK, changes.linked.map(edgeRow)],
+    [STATEMENTS.unlink, changes.unlinked.map(edgeRow)],
+    [STATEMENTS.link, changes.linked.map(edgeRow)],
+    eventWrite(dialect, events, token),
+    [STATEMENTS.dequeue, changes.dequeued.map((subject) => [subject])],
     [
-      EMIT,
-      changes.events.map((e) => [e.type, e.at, e.actor, e.subject, e.runId, e.payload && JSON.stringify(e.payload)]),
+      STATEMENTS.enqueue,
+      enqueued.map((job) => [job.subject, job.task, job.skill, job.family, job.priority, job.serial, job.runAt]),
     ],
-    [DEQUEUE, changes.dequeued.map((subject) => [subject])],
-    [ENQUEUE, changes.enqueued.map((job) => [job.subject, job.task, job.family, job.priority, job.serial, job.runAt])],
   ]
-  return batch.filter(([, rows]) => rows.length > 0)
+  return {
+    writes: writes.filter(([, rows]) => rows.length > 0),
+    guards: changes.updated.filter(({ after }) => after.rev > 0).map(({ after }) => after.id),
+    news: events.some(({ type }) => isNotable(type)) ? "notable" : enqueued.length > 0 ? "jobs" : "events",
+    token,
+  }
 }

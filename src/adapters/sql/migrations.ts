@@ -1,9 +1,9 @@
 import { StoreError } from "../../base/errors.ts"
-import type { Dialect } from "./database.ts"
+import { type Access, type Dialect } from "./database.ts"
 
 /** The store's format. A store at version N has had the first N applied. */
 const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
-  ({ types: { key, text, int }, counter, compact, whereSet }) => [
+  ({ types: { key, text, int }, counter, table: { compact, churning, plain }, whereSet }) => [
     `CREATE TABLE gc_beads (
       id ${key} NOT NULL PRIMARY KEY,
       run_id ${key},
@@ -28,8 +28,8 @@ const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
       closed_at ${int},
       defer_until ${int},
       priority ${int} NOT NULL,
-      type ${key} NOT NULL,
-      assignee ${key} NOT NULL,
+      type ${text} NOT NULL,
+      assignee ${text} NOT NULL,
       title ${text} NOT NULL,
       labels ${text},
       details ${text},
@@ -37,7 +37,7 @@ const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
       metadata ${text} NOT NULL,
       notes ${text} NOT NULL,
       description ${text} NOT NULL
-    )`,
+    )${churning}`,
     `CREATE INDEX gc_beads_run ON gc_beads (run_id)${whereSet("run_id")}`,
     `CREATE INDEX gc_beads_live ON gc_beads (phase, route, priority, serial)${whereSet("phase")}`,
     `CREATE TABLE gc_edges (
@@ -47,7 +47,7 @@ const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
       PRIMARY KEY (to_id, from_id, type)
     )${compact}`,
     `CREATE INDEX gc_edges_from ON gc_edges (from_id)`,
-    `CREATE TABLE gc_recipes (hash ${key} NOT NULL PRIMARY KEY, formulas ${text} NOT NULL)`,
+    `CREATE TABLE gc_recipes (hash ${key} NOT NULL PRIMARY KEY, formulas ${text} NOT NULL)${plain}`,
     `CREATE TABLE gc_runs (
       id ${key} NOT NULL PRIMARY KEY,
       formula ${text} NOT NULL,
@@ -55,43 +55,50 @@ const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
       start_key ${text},
       settings ${text} NOT NULL,
       input ${text}
-    )`,
+    )${plain}`,
     `CREATE TABLE gc_events (
-      seq ${counter},
-      type ${key} NOT NULL,
+      id ${counter},
+      last_seq ${int},
+      size ${int} NOT NULL,
       at ${int} NOT NULL,
-      actor ${text} NOT NULL,
-      subject ${key} NOT NULL,
-      run_id ${key},
-      payload ${text}
-    )`,
+      notable ${int} NOT NULL,
+      token ${key},
+      body ${text} NOT NULL
+    )${plain}`,
+    `CREATE INDEX gc_events_seq ON gc_events (last_seq)`,
+    `CREATE UNIQUE INDEX gc_events_token ON gc_events (token)${whereSet("token")}`,
     `CREATE TABLE gc_jobs (
       subject ${key} NOT NULL PRIMARY KEY,
       task ${key} NOT NULL,
+      skill ${text} NOT NULL,
       family ${key} NOT NULL,
       priority ${int} NOT NULL,
       serial ${int} NOT NULL,
       run_at ${int} NOT NULL
     )${compact}`,
     `CREATE INDEX gc_jobs_due ON gc_jobs (task, run_at, priority, serial)`,
-    `CREATE TABLE gc_workers (id ${key} NOT NULL PRIMARY KEY, lease_until ${int} NOT NULL)${compact}`,
+    `CREATE TABLE gc_workers (id ${key} NOT NULL PRIMARY KEY, seen_at ${int} NOT NULL, lease_until ${int} NOT NULL)${compact}`,
   ],
 ]
 
 export const VERSION_QUERY = "SELECT max(version) FROM gc_migrations"
 
-export const isCurrent = (version: number): boolean => version === MIGRATIONS.length
-
-export const refuseNewer = (store: string, version: number): void => {
-  if (version <= MIGRATIONS.length) return
-  throw new StoreError(
-    `${store} has format ${version}, from a newer gascity-ts; this one reads up to ${MIGRATIONS.length}. Upgrade to open it.`,
-  )
+/** Whether to migrate a store that is at `version`, which is 0 if there is none. Refuses one that cannot be used. */
+export const needsMigration = (store: string, version: number, access: Access): boolean => {
+  if (version > MIGRATIONS.length) {
+    throw new StoreError(
+      `${store} has format ${version}, from a newer gascity-ts; this one reads up to ${MIGRATIONS.length}. Upgrade to open it.`,
+    )
+  }
+  if (version === MIGRATIONS.length || (version === 0 && access !== "create")) return false
+  if (access === "read")
+    throw new StoreError(`${store} has an older format. Any command that writes to it will upgrade it.`)
+  return true
 }
 
 /** The statements that bring a store from `version` up to date. */
 export const migrationsFrom = (version: number, dialect: Dialect): Array<string> => [
-  `CREATE TABLE IF NOT EXISTS gc_migrations (version ${dialect.types.int} NOT NULL PRIMARY KEY)`,
+  `CREATE TABLE IF NOT EXISTS gc_migrations (version ${dialect.types.int} NOT NULL PRIMARY KEY)${dialect.table.plain}`,
   ...MIGRATIONS.slice(version).flatMap((migration, index) => [
     ...migration(dialect),
     `INSERT INTO gc_migrations (version) VALUES (${version + index + 1})`,

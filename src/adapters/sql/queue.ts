@@ -1,69 +1,61 @@
-// The Queue service on a job table.
-import { byUrgency, type Job, type JobFilter, type Peer, type QueueService } from "../../queue/queue.ts"
+// The Queue service on a job table. Looking at a job takes nothing: the claim that deletes it decides who has it.
+import { byUrgency, type Job, type JobFilter, type QueueService, type View } from "../../queue/queue.ts"
 import { Conditions } from "./conditions.ts"
 import type { Database, Row } from "./database.ts"
+import { namesOf, STATEMENTS } from "./statements.ts"
+import { workerTable } from "./workers.ts"
 
-const decodeJob = ([subject, task, family, priority, serial, runAt]: Row): Job =>
-  ({ subject, task, family, priority, serial, runAt }) as Job
+const READ_AHEAD = 64
 
-export const tableQueue = (database: Database): QueueService => {
-  const { dialect } = database
-  const jobs = async (
-    filter: JobFilter,
-    when: string,
-    now: number,
-    order: string,
-    limit: number,
-  ): Promise<Array<Job>> => {
-    const where = new Conditions(dialect)
-      .oneOf("task", filter.tasks)
-      .add(when, now)
-      .add("family = ?", filter.family)
-      .add("subject = ?", filter.subject)
-      .add(`NOT ${dialect.inList("subject")}`, filter.except.length > 0 ? JSON.stringify(filter.except) : undefined)
-    const sql = `SELECT subject, task, family, priority, serial, run_at FROM gc_jobs ${where.toString()} ORDER BY ${order} LIMIT ?`
-    return (await database.rows(sql, [...where.params, limit])).map(decodeJob)
-  }
-  return {
-    // Jobs due at once and delayed jobs are two ranges of one index, so sleeping jobs cost a busy worker nothing.
-    async peek(filter, limit, now) {
-      const [immediate, [soonest]] = await Promise.all([
-        jobs(filter, "run_at = ?", 0, "priority, serial", limit),
-        jobs(filter, "run_at > ?", 0, "run_at", 1),
-      ])
-      if (!soonest || soonest.runAt > now) return { jobs: immediate, nextAt: soonest?.runAt }
-      const [due, [next]] = await Promise.all([
-        jobs(filter, "run_at BETWEEN 1 AND ?", now, "run_at", limit),
-        jobs(filter, "run_at > ?", now, "run_at", 1),
-      ])
-      return { jobs: [...immediate, ...due].sort(byUrgency).slice(0, limit), nextAt: next?.runAt }
-    },
-    async join(id, leaseMs) {
-      // The lock comes before the row, or a peer could take this worker for dead.
-      const leave = await database.hold(id)
-      try {
-        await database.execute(`INSERT INTO gc_workers (id, lease_until) VALUES (?, ${dialect.now} + ?)`, [id, leaseMs])
-      } catch (error) {
-        await leave()
-        throw error
-      }
-      const renew = (millis: number): Promise<void> =>
-        database.execute(`UPDATE gc_workers SET lease_until = ${dialect.now} + ? WHERE id = ?`, [millis, id])
-      return { renew, leave }
-    },
-    async peers(exceptId) {
-      const rows = await database.rows(`SELECT id, lease_until - ${dialect.now} FROM gc_workers WHERE id <> ?`, [
-        exceptId,
-      ])
-      return Promise.all(
-        (rows as Array<[string, number]>).map(async ([id, left]): Promise<Peer> => {
-          return { id, state: !(await database.isHeld(id)) ? "dead" : left > 0 ? "live" : "silent" }
-        }),
-      )
-    },
-    async forget(id) {
-      await database.execute("DELETE FROM gc_workers WHERE id = ?", [id])
-      await database.discard(id)
-    },
-  }
+export const decodeJob = ([subject, task, skill, family, priority, serial, runAt]: Row): Job =>
+  ({ subject, task, skill, family, priority, serial, runAt }) as Job
+
+const select = async (
+  database: Database,
+  filter: JobFilter,
+  [when, time]: [string, number],
+  order: string,
+  limit: number,
+): Promise<Array<Job>> => {
+  const where = new Conditions(database.dialect)
+    .oneOf("task", filter.tasks)
+    .add(when, time)
+    .add("family = ?", filter.family)
+    .add("subject = ?", filter.subject)
+  for (const skill of filter.except) where.add("skill <> ?", skill)
+  const sql = `SELECT ${namesOf(STATEMENTS.enqueue)} FROM gc_jobs ${where.toString()} ORDER BY ${order} LIMIT ?`
+  return (await database.rows(sql, [...where.params, limit])).map(decodeJob)
 }
+
+/** Delayed jobs are a range of the index by themselves, so those that are asleep cost a busy worker nothing. */
+export const delayedJobs = async (database: Database, filter: JobFilter, room: number, now: number): Promise<View> => {
+  const [soonest] = await select(database, filter, ["run_at > ?", 0], "run_at", 1)
+  if (!soonest || soonest.runAt > now) return { jobs: [], more: false, nextAt: soonest?.runAt }
+  const [jobs, [next]] = await Promise.all([
+    select(database, filter, ["run_at BETWEEN 1 AND ?", now], "run_at", room + READ_AHEAD),
+    select(database, filter, ["run_at > ?", now], "run_at", 1),
+  ])
+  return { jobs, more: jobs.length === room + READ_AHEAD, nextAt: next?.runAt }
+}
+
+export const combine = (immediate: ReadonlyArray<Job>, more: boolean, delayed: View): View => ({
+  jobs: [...immediate, ...delayed.jobs].sort(byUrgency),
+  more: more || delayed.more,
+  nextAt: delayed.nextAt,
+})
+
+export const tableQueue = (database: Database): QueueService => ({
+  ...workerTable(database, async () => []),
+  declare: async () => {},
+  recall: async () => {},
+  feed: (_workerId, filter) => ({
+    async read(room, now) {
+      const [immediate, delayed] = await Promise.all([
+        select(database, filter, ["run_at = ?", 0], "priority, serial", room + READ_AHEAD),
+        delayedJobs(database, filter, room, now),
+      ])
+      return combine(immediate, immediate.length === room + READ_AHEAD, delayed)
+    },
+    giveBack: async () => {},
+  }),
+})

@@ -1,30 +1,24 @@
 // The Store service on any SQL database.
+import { andThen } from "../../base/awaitable.ts"
 import type { Edge } from "../../engine/edge.ts"
-import type { StoredEvent } from "../../engine/event.ts"
 import type { Run } from "../../engine/run.ts"
 import type { BeadScan, Session, StoreService } from "../../engine/store.ts"
 import { BEAD_COLUMNS, decodeBead, routeKey } from "./bead-rows.ts"
 import { batchOf } from "./commit.ts"
 import { Conditions } from "./conditions.ts"
 import type { Connection, Database, Dialect, Row } from "./database.ts"
+import { lastSeq, readEvents } from "./events.ts"
+import { namesOf, STATEMENTS } from "./statements.ts"
 
 const decodeEdge = ([from, to, type]: Row): Edge => ({ from, to, type }) as Edge
 
 const decodeRun = ([id, formula, recipe, key, input, settings]: Row): Run =>
   ({ id, formula, recipe, key, input, settings: JSON.parse(settings as string) as unknown }) as Run
 
-const decodeEvent = ([seq, type, at, actor, subject, runId, payload]: Row): StoredEvent =>
-  ({
-    seq,
-    type,
-    at,
-    actor,
-    subject,
-    runId,
-    payload: payload && (JSON.parse(payload as string) as unknown),
-  }) as StoredEvent
+const RUNS = `SELECT ${namesOf(STATEMENTS.addRun)} FROM gc_runs`
 
-const sessionOn = (connection: Connection, { inList }: Dialect): Session => {
+const sessionOn = (connection: Connection, dialect: Dialect): Session => {
+  const { inList } = dialect
   const select = (sql: string, ...lists: ReadonlyArray<ReadonlyArray<string>>): Promise<Array<Row>> =>
     connection.rows(
       sql,
@@ -50,15 +44,12 @@ const sessionOn = (connection: Connection, { inList }: Dialect): Session => {
         `${edges} gc_beads b JOIN gc_edges e ON e.${end}_id = b.id WHERE ${inList("b.run_id")}`
       return (await select(`${at("from")} UNION ${at("to")}`, ids, ids)).map(decodeEdge)
     },
-    runs: async (ids) =>
-      (
-        await select(`SELECT id, formula, recipe, start_key, input, settings FROM gc_runs WHERE ${inList("id")}`, ids)
-      ).map(decodeRun),
+    runs: async (ids) => (await select(`${RUNS} WHERE ${inList("id")}`, ids)).map(decodeRun),
     recipe: async (hash) =>
       (await connection.rows("SELECT formulas FROM gc_recipes WHERE hash = ?", [hash]))[0]?.[0] as string | undefined,
     revisions: async (ids) =>
       new Map((await select(`SELECT id, rev FROM gc_beads WHERE ${inList("id")}`, ids)) as Array<[string, number]>),
-    commit: (changes) => connection.write(batchOf(changes)),
+    commit: (changes) => connection.write(batchOf(dialect, changes)),
   }
 }
 
@@ -72,7 +63,11 @@ export const sqlStore = (database: Database): StoreService => {
   const { dialect } = database
   return {
     ...sessionOn(database, dialect),
-    locked: (ids, body) => database.locked(ids, (connection) => body(sessionOn(connection, dialect))),
+    locked: (ids, body) =>
+      database.transaction(async (connection) => {
+        const revisions = await connection.rows(dialect.lock, [JSON.stringify(ids.toSorted())])
+        return body(sessionOn(connection, dialect), new Map(revisions as Array<[string, number]>))
+      }),
     subscribe: (listener) => database.subscribe(listener),
     async scan(query) {
       const where = new Conditions(dialect)
@@ -89,16 +84,15 @@ export const sqlStore = (database: Database): StoreService => {
       const sql = `SELECT ${BEAD_COLUMNS} FROM gc_beads ${where.toString()} ORDER BY ${ORDERS[query.order]} LIMIT ?`
       return (await database.rows(sql, [...where.params, query.limit ?? Number.MAX_SAFE_INTEGER])).map(decodeBead)
     },
-    async events(query) {
-      const where = new Conditions(dialect)
-        .add("seq > ?", query.after)
-        .add("seq <= ?", query.upTo)
-        .oneOf("type", query.types)
-        .add("run_id = ?", query.runId)
-        .add("at >= ?", query.since)
-      const sql = `SELECT seq, type, at, actor, subject, run_id, payload FROM gc_events ${where.toString()} ORDER BY seq LIMIT ?`
-      return (await database.rows(sql, [...where.params, query.limit])).map(decodeEvent)
+    events: (query) => readEvents(database, query),
+    lastSeq: () => lastSeq(database),
+    guest(transaction) {
+      const connection = database.guest(transaction)
+      return {
+        synchronous: dialect.singleWriter,
+        commit: (changes) => connection.write(batchOf(dialect, changes)),
+        run: (id) => andThen(connection.rows(`${RUNS} WHERE id = ?`, [id]), (rows) => rows.map(decodeRun)[0]),
+      }
     },
-    lastSeq: async () => ((await database.rows("SELECT max(seq) FROM gc_events"))[0]![0] as number | null) ?? 0,
   }
 }

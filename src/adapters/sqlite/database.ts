@@ -1,16 +1,20 @@
 import { Refusal } from "../../base/errors.ts"
-import type { Connection, Database, Row } from "../sql/database.ts"
+import { type Access, type Connection, type Database, type Row } from "../sql/database.ts"
 import { Bell } from "./bell.ts"
-import { whenFree } from "./driver.ts"
+import { driverOf, type Handle, whenFree } from "./driver.ts"
+import { guestOf } from "./guest.ts"
 import { fileLocks, memoryLocks } from "./locks.ts"
-import { type Access, DIALECT, MEMORY, openHandle } from "./open.ts"
+import { DIALECT, MEMORY, openHandle } from "./open.ts"
 import { Statements } from "./statements.ts"
 
-export const openSqlite = async (file: string, access: Access): Promise<Database & { close(): void }> => {
-  const { handle, path } = await openHandle(file, access)
+/** Given an application's connection, this opens another to the same file. */
+export const openSqlite = async (source: string | Handle, access: Access): Promise<Database> => {
+  const { handle, path } = await (typeof source === "string"
+    ? openHandle(source, access)
+    : openHandle(source.name || MEMORY, access, driverOf(source)))
   const statements = new Statements(handle)
   const bell = path === MEMORY ? undefined : new Bell(path)
-  /** Set while `locked` has a transaction open across awaits. Other writes of this connection must stay out of it. */
+  /** Set while `transaction` has one open across awaits. Other writes of this connection must stay out of it. */
   let lock: Promise<unknown> | undefined
 
   const use = <A>(body: () => A): Promise<A> =>
@@ -52,12 +56,13 @@ export const openSqlite = async (file: string, access: Access): Promise<Database
 
   return {
     dialect: DIALECT,
+    name: path,
     rows,
     write: (batch) => begin(() => finish(() => statements.apply(batch))),
     execute: async (sql, params) => {
       await begin(() => finish(() => (statements.run(sql, params), true)))
     },
-    locked: (_ids, body) =>
+    transaction: (body) =>
       begin(() => {
         const result = body(insideLock).finally(() => {
           lock = undefined
@@ -77,12 +82,13 @@ export const openSqlite = async (file: string, access: Access): Promise<Database
         } catch {
           seen = undefined
         }
-        if (seen === undefined || seen !== before) listener()
+        if (seen === undefined || seen !== before) listener(true)
       }
       return bell.listen(check)
     },
-    ...(bell ? fileLocks(path) : memoryLocks()),
-    close() {
+    ...(bell ? fileLocks(path, driverOf(handle)) : memoryLocks()),
+    guest: (transaction) => guestOf(transaction, handle, path, bell),
+    async close() {
       bell?.close()
       handle.close()
     },

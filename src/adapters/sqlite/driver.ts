@@ -7,10 +7,13 @@ export type Handle = Sqlite.Database
 /** Version 13 ships its binaries but needs Node 22. Version 12 runs on Node 20. */
 const PACKAGE = Number.parseInt(process.versions.node) >= 22 ? "better-sqlite3-13" : "better-sqlite3"
 
+export const isHandle = (value: unknown): value is Handle =>
+  typeof (value as Partial<Handle> | undefined)?.pragma === "function"
+
 /** Opens a connection that never waits for a lock: waiting would block the host's event loop. */
-export const connect = (path: string, options: Sqlite.Options = {}): Handle => {
+export const connect = (path: string, options: Sqlite.Options = {}, driver?: typeof Sqlite): Handle => {
   try {
-    const Driver = createRequire(import.meta.url)(PACKAGE) as typeof Sqlite
+    const Driver = driver ?? (createRequire(import.meta.url)(PACKAGE) as typeof Sqlite)
     return new Driver(path, { ...options, timeout: 0 })
   } catch (error) {
     if (codeOf(error).startsWith("SQLITE_")) throw error
@@ -21,6 +24,9 @@ export const connect = (path: string, options: Sqlite.Options = {}): Handle => {
     )
   }
 }
+
+/** Two copies of SQLite in one process do not see each other's locks, so all connections to a file must use one. */
+export const driverOf = (handle: Handle): typeof Sqlite => handle.constructor as typeof Sqlite
 
 export const codeOf = (error: unknown): string => String((error as { code?: string | number } | undefined)?.code ?? "")
 

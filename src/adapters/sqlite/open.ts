@@ -1,24 +1,25 @@
 // Opening a store's file and bringing its format up to date.
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs"
 import { dirname } from "node:path"
-import { StoreError } from "../../base/errors.ts"
-import type { Dialect } from "../sql/database.ts"
-import { isCurrent, migrationsFrom, refuseNewer, VERSION_QUERY } from "../sql/migrations.ts"
+import type Sqlite from "better-sqlite3"
+import type { Access, Dialect } from "../sql/database.ts"
+import { migrationsFrom, needsMigration, VERSION_QUERY } from "../sql/migrations.ts"
 import { connect, type Handle, whenFree } from "./driver.ts"
-
-/** `read` changes nothing. With `read` and `update`, a store that does not exist is an empty one that is not kept. */
-export type Access = "read" | "update" | "create"
 
 export const MEMORY = ":memory:"
 
 export const DIALECT: Dialect = {
   types: { key: "TEXT", text: "TEXT", int: "INTEGER" },
   counter: "INTEGER PRIMARY KEY",
-  compact: " WITHOUT ROWID",
+  table: { compact: " WITHOUT ROWID", churning: "", plain: "" },
   whereSet: (column) => ` WHERE ${column} IS NOT NULL`,
   inList: (column) => `${column} IN (SELECT value FROM json_each(?))`,
   contains: (column) => `instr(${column}, ?) > 0`,
   now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+  upsert: (key, columns) =>
+    `ON CONFLICT (${key}) DO UPDATE SET ${columns.map((name) => `${name} = excluded.${name}`).join(", ")}`,
+  lock: "SELECT id, rev FROM gc_beads WHERE id IN (SELECT value FROM json_each(?))",
+  singleWriter: true,
 }
 
 const versionOf = (handle: Handle): number =>
@@ -31,7 +32,7 @@ const migrate = (handle: Handle, path: string): void =>
   handle
     .transaction(() => {
       const version = versionOf(handle)
-      refuseNewer(path, version)
+      if (!needsMigration(path, version, "create")) return
       for (const statement of migrationsFrom(version, DIALECT)) handle.exec(statement)
     })
     .immediate()
@@ -43,23 +44,27 @@ const create = (path: string): void => {
 }
 
 /** The connection, and the file's real path, which is `MEMORY` if there is no file. */
-export const openHandle = async (given: string, access: Access): Promise<{ handle: Handle; path: string }> => {
-  const exists = given !== MEMORY && existsSync(given)
-  if (!exists && given !== MEMORY && access === "create") await whenFree(given, () => create(given))
-  const path = exists || (given !== MEMORY && access === "create") ? realpathSync(given) : MEMORY
-  const handle = await whenFree(path, () => connect(path))
+export const openHandle = async (
+  given: string,
+  access: Access,
+  driver?: typeof Sqlite,
+): Promise<{ handle: Handle; path: string }> => {
+  if (given !== MEMORY && !existsSync(given)) {
+    if (access !== "create") return openHandle(MEMORY, "create")
+    await whenFree(given, () => create(given))
+  }
+  const path = given === MEMORY ? MEMORY : realpathSync(given)
+  const handle = await whenFree(path, () => connect(path, {}, driver))
   try {
     const version = await whenFree(path, () => versionOf(handle))
-    refuseNewer(path, version)
-    if (access === "read" && path !== MEMORY) {
-      if (isCurrent(version)) return { handle, path }
-      if (version > 0)
-        throw new StoreError(`${path} has an older format. Any command that writes to it will upgrade it.`)
+    const behind = needsMigration(path, version, path === MEMORY ? "create" : access)
+    if (version === 0 && !behind) {
       handle.close()
-      return await openHandle(MEMORY, access)
+      return await openHandle(MEMORY, "create")
     }
-    await whenFree(path, () => handle.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"))
-    if (!isCurrent(version)) await whenFree(path, () => migrate(handle, path))
+    if (access !== "read")
+      await whenFree(path, () => handle.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"))
+    if (behind) await whenFree(path, () => migrate(handle, path))
     return { handle, path }
   } catch (error) {
     handle.close()

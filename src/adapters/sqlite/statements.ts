@@ -1,5 +1,6 @@
 import type Sqlite from "better-sqlite3"
-import type { Column, Row, Statement, Value, Write } from "../sql/database.ts"
+import { type Batch, type Column, type Row, type Statement, type Value } from "../sql/database.ts"
+import { APPEND_EVENTS, namesOf } from "../sql/statements.ts"
 import { codeOf, type Handle } from "./driver.ts"
 
 const equalities = (columns: ReadonlyArray<Column>, separator: string): string =>
@@ -8,17 +9,15 @@ const equalities = (columns: ReadonlyArray<Column>, separator: string): string =
 /** Rows in one INSERT. A call into SQLite costs about as much as a small row does. */
 const CHUNK = 16
 
+/** With OR FAIL, SQLite need not keep what it would take to undo one statement. The whole batch is undone instead. */
 const textOf = (statement: Statement, rows: number): string => {
-  const { table } = statement
-  if (statement.kind === "delete") return `DELETE FROM ${table} WHERE ${equalities(statement.where, " AND ")}`
-  const { columns } = statement
-  // With OR ROLLBACK, SQLite need not keep what it would take to undo just this statement.
-  if (statement.kind === "update") {
-    return `UPDATE OR ROLLBACK ${table} SET ${equalities(columns, ", ")} WHERE ${equalities(statement.where, " AND ")}`
-  }
-  const values = Array.from({ length: rows }, () => `(${columns.map(() => "?").join(", ")})`).join(", ")
-  const names = columns.map(({ name }) => name).join(", ")
-  return `INSERT OR ${statement.ifAbsent ? "IGNORE" : "ROLLBACK"} INTO ${table} (${names}) VALUES ${values}`
+  const { kind, table, columns, where } = statement
+  if (kind === "delete") return `DELETE FROM ${table} WHERE ${equalities(where, " AND ")}`
+  if (kind === "update")
+    return `UPDATE OR FAIL ${table} SET ${equalities(columns, ", ")} WHERE ${equalities(where, " AND ")}`
+  const row = `(${columns.map(({ base }) => (base ? `${base} + ?` : "?")).join(", ")})`
+  const values = Array.from({ length: rows }, () => row).join(", ")
+  return `INSERT OR ${kind === "insertIfAbsent" ? "IGNORE" : "FAIL"} INTO ${table} (${namesOf(statement)}) VALUES ${values}`
 }
 
 /** A connection's prepared statements. Everything here is synchronous. */
@@ -40,11 +39,15 @@ export class Statements {
   }
 
   /** Applies a batch inside the open transaction. After false, that must be rolled back. */
-  apply(batch: ReadonlyArray<Write>): boolean {
+  apply({ writes }: Batch): boolean {
     try {
-      for (const [statement, rows] of batch) {
+      for (const [statement, rows] of writes) {
         let done = 0
-        for (; statement.kind === "insert" && done + CHUNK <= rows.length; done += CHUNK) {
+        for (
+          ;
+          statement.kind === "insert" && statement !== APPEND_EVENTS && done + CHUNK <= rows.length;
+          done += CHUNK
+        ) {
           this.prepare(statement, CHUNK).run(...([] as Array<Value>).concat(...rows.slice(done, done + CHUNK)))
         }
         for (const prepared = this.prepare(statement); done < rows.length; done++) {

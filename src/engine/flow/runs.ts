@@ -5,9 +5,18 @@ import { parseJson } from "../../base/json.ts"
 import { type Bead, inRun, isClosed, type StepBead } from "../bead.ts"
 import { EdgeType } from "../edge.ts"
 import type { Draft } from "../ledger/draft.ts"
+import type { Run } from "../run.ts"
 import { halt } from "./close.ts"
 import { settle } from "./settle.ts"
 import { addRun, type NewRun } from "./start.ts"
+
+export const checkSameInput = (first: Run, { input, key }: NewRun): void => {
+  if (isDeepStrictEqual(parseJson(first.input ?? undefined), parseJson(input))) return
+  throw new Refusal(
+    "conflict",
+    `The key "${key}" already started run ${first.id} of "${first.formula}" with other input.`,
+  )
+}
 
 /**
  * Creates a run whole and returns its root. A run with a `key` must have an id derived from that key:
@@ -15,12 +24,8 @@ import { addRun, type NewRun } from "./start.ts"
  */
 export const startRun = (draft: Draft, options: NewRun): StepBead => {
   if (options.key !== undefined && draft.find(options.id)) {
-    const first = draft.run(options.id)
-    if (isDeepStrictEqual(parseJson(first.input ?? undefined), parseJson(options.input))) return draft.step(first.id)
-    throw new Refusal(
-      "conflict",
-      `The key "${options.key}" already started run ${first.id} of "${first.formula}" with other input.`,
-    )
+    checkSameInput(draft.run(options.id), options)
+    return draft.step(options.id)
   }
   addRun(draft, options)
   settle(draft)

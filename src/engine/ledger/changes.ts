@@ -11,10 +11,13 @@ import type { Memory, Node } from "./memory.ts"
 const isQueued = (bead: Bead | undefined): boolean =>
   bead !== undefined && bead.task !== null && phaseOf(bead) === "queued"
 
+export const familyOf = (bead: Bead): string => bead.step?.family ?? bead.runId!
+
 export const jobOf = (bead: Bead): Job => ({
   subject: bead.id,
   task: bead.task!,
-  family: bead.step?.family ?? bead.runId!,
+  skill: `${bead.task} ${bead.step!.action.kind} ${bead.step!.handler}`,
+  family: familyOf(bead),
   priority: bead.priority,
   serial: bead.serial,
   runAt: bead.deferUntil ?? 0,

@@ -1,6 +1,7 @@
 // The one path for writes. All that this process decides in one turn of the event loop becomes one transaction.
 import type { Clock } from "../../base/clock.ts"
 import { Refusal, StoreError } from "../../base/errors.ts"
+import type { Bundle } from "../../formula/index.ts"
 import type { Bead } from "../bead.ts"
 import type { Changes, StoreService } from "../store.ts"
 import type { Draft } from "./draft.ts"
@@ -33,7 +34,9 @@ export class Committer {
   readonly listeners = new Set<(changes: Changes) => void>()
   readonly store: StoreService
   readonly clock: Clock
-  private readonly memory = new Memory()
+  /** Recipes that are known to be stored, by hash. */
+  readonly recipes = new Map<string, Bundle>()
+  private readonly memory = new Memory(this.recipes)
   private waiting: Array<Member> = []
   private poked = false
   private flushing: Promise<void> | undefined
@@ -135,8 +138,7 @@ export class Committer {
   }
 
   private tryLocked(ids: ReadonlyArray<string>, stages: ReadonlyArray<ReadonlyArray<Decision>>): Promise<Try> {
-    return this.store.locked(ids, async (session) => {
-      const revisions = await session.revisions(ids)
+    return this.store.locked(ids, (session, revisions) => {
       const changed = ids.filter(
         (id) => this.memory.units.has(id) && revisions.get(id) !== knownRevision(this.memory, id),
       )

@@ -43,9 +43,13 @@ export class Memory {
   readonly nodes = new Map<string, Node>()
   readonly units = new Map<string, Unit>()
   /** Stored recipes, by hash. */
-  readonly recipes = new Map<string, Bundle>()
+  readonly recipes: Map<string, Bundle>
   /** Ids that were looked for during the current draft and do not exist. */
   readonly absent = new Set<string>()
+
+  constructor(recipes: Map<string, Bundle>) {
+    this.recipes = recipes
+  }
 
   add(bead: Bead, stored: Bead | undefined): Node {
     const unitId = bead.runId ?? bead.id
@@ -86,7 +90,9 @@ export class Memory {
       if (runId !== null && (greedy || size <= SMALL_RUN)) wanted.wholes.add(unit)
     }
     const sliced = (nodes: Set<Node>): Array<Node> => [...nodes].filter((node) => !wanted.wholes.has(node.unit))
-    await Promise.all([
+    for (const unit of wanted.wholes) if (!unit.run) wanted.runs.add(unit)
+    // All must have ended before any failure is passed on, or a late one would fill memory that has been cleared.
+    const loads = await Promise.allSettled([
       this.loadBeads(session, [...wanted.beads]),
       this.loadWholes(session, [...wanted.wholes]),
       this.loadEdges(session, "needs", sliced(wanted.needs)),
@@ -94,6 +100,7 @@ export class Memory {
       this.loadRuns(session, [...wanted.runs]),
       ...[...wanted.recipes].map((hash) => this.loadRecipe(session, hash)),
     ])
+    for (const load of loads) if (load.status === "rejected") throw load.reason
   }
 
   private addStored(beads: ReadonlyArray<Bead>): void {

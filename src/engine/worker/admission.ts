@@ -2,7 +2,7 @@
 import type { Backlog } from "../../queue/backlog.ts"
 import { byUrgency, type Job, type JobFilter } from "../../queue/queue.ts"
 import { type Bead, inRun, phaseOf } from "../bead.ts"
-import { jobOf, newlyQueued } from "../ledger/changes.ts"
+import { familyOf, jobOf, newlyQueued } from "../ledger/changes.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { type Claim, planClaim, SUSPECT_AFTER, takeClaim } from "./claim.ts"
 
@@ -18,24 +18,30 @@ export interface Capacity {
 
 export interface Admission {
   readonly claims: ReadonlyArray<Claim>
-  /** How many jobs at the head of the backlog are dealt with: claimed, gone or beyond this worker. */
-  readonly consumed: number
-  readonly beyond: ReadonlyArray<string>
+  /** The backlog's jobs that were claimed, and those that were not: gone, or beyond this worker. */
+  readonly claimed: ReadonlySet<Job>
+  readonly declined: ReadonlySet<Job>
+  /** Skills that this worker turned out to lack. */
+  readonly beyond: ReadonlySet<string>
   /** Whether the next in line is a suspect, which waits for the worker to empty. */
   readonly draining: boolean
 }
 
-export const matches = ({ tasks, family, subject }: JobFilter, job: Job): boolean =>
-  tasks.includes(job.task) &&
-  (family === undefined || family === job.family) &&
-  (subject === undefined || subject === job.subject)
+export const matches = (filter: JobFilter, task: string, family: string, subject: string): boolean =>
+  filter.tasks.includes(task) && family === (filter.family ?? family) && subject === (filter.subject ?? subject)
 
 export const admit = (draft: Draft, { workerId, room, empty, backlog, filter, canDo }: Capacity): Admission => {
-  const admission = { claims: [] as Array<Claim>, consumed: 0, beyond: [] as Array<string>, draining: false }
+  const admission = {
+    claims: [] as Array<Claim>,
+    claimed: new Set<Job>(),
+    declined: new Set<Job>(),
+    beyond: new Set<string>(),
+    draining: false,
+  }
   if (room <= 0) return admission
   const isDue = (bead: Bead): boolean => phaseOf(bead) === "queued" && (bead.deferUntil ?? 0) <= draft.now
   const fresh = newlyQueued(draft)
-    .filter((bead) => isDue(bead) && matches(filter, jobOf(bead)) && canDo(bead))
+    .filter((bead) => isDue(bead) && matches(filter, bead.task!, familyOf(bead), bead.id) && canDo(bead))
     .sort(byUrgency)
   const waiting = backlog.jobs.slice(0, room)
   // Work that has just become due may not pass more urgent work that lies beyond the part of the queue in view.
@@ -51,9 +57,10 @@ export const admit = (draft: Draft, { workerId, room, empty, backlog, filter, ca
     const suspect = eligible && canDo(bead) && bead.lost >= SUSPECT_AFTER
     admission.draining = suspect && (!empty || chosen.size > 0)
     if (admission.draining) break
-    if ("subject" in line[index]!) admission.consumed++
+    const next = line[index]!
+    if ("subject" in next) admission[eligible && canDo(bead) ? "claimed" : "declined"].add(next)
     if (eligible && canDo(bead)) chosen.add(bead)
-    else if (eligible) admission.beyond.push(bead.id)
+    else if (eligible) admission.beyond.add(jobOf(bead).skill)
     if (suspect) break
   }
   admission.claims = draft.each([...chosen].filter(inRun), (bead) => planClaim(draft, bead, workerId))

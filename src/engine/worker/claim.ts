@@ -121,3 +121,10 @@ export const rescue = (draft: Draft, claimed: Bead): void => {
   }
   settle(draft)
 }
+
+/** Gives back a claim whose task was never started. */
+export const disown = (draft: Draft, claimed: Bead): void => {
+  const bead = draft.step(claimed.id)
+  if (bead.holder === claimed.holder && bead.epoch === claimed.epoch) release(draft, bead, {})
+  settle(draft)
+}

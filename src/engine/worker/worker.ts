@@ -6,16 +6,16 @@ import type { Logger } from "../../base/logger.ts"
 import { Backlog } from "../../queue/backlog.ts"
 import { backoff } from "../../queue/backoff.ts"
 import { Lease } from "../../queue/lease.ts"
-import type { JobFilter, Peer, QueueService } from "../../queue/queue.ts"
+import type { JobFilter, QueueService } from "../../queue/queue.ts"
 import { EventType, type NewEvent } from "../event.ts"
 import type { LedgerService } from "../ledger.ts"
 import type { Committer, Dispatcher } from "../ledger/committer.ts"
 import type { Draft } from "../ledger/draft.ts"
-import { COMMAND_TASK } from "../run.ts"
 import type { Changes } from "../store.ts"
 import { type Admission, admit, matches } from "./admission.ts"
-import { type Claim, report, rescue, type Result, SUSPECT_AFTER, tagOf } from "./claim.ts"
+import { type Claim, report, type Result, SUSPECT_AFTER } from "./claim.ts"
 import { canDo, Execution, type Tools } from "./execution.ts"
+import { disownStrays, rescuePeer } from "./recovery.ts"
 import { failed } from "./result.ts"
 
 export interface WorkerSettings {
@@ -35,13 +35,16 @@ export class QueueWorker implements Dispatcher<Admission> {
   private readonly backlog: Backlog
   private readonly filter: JobFilter & { readonly except: Array<string> }
   private readonly running = new Set<Execution>()
-  /** By run: the claims that have not been reported yet. */
+  private readonly unreported = new Set<Claim>()
+  /** By run: how many claims are unreported. */
   private readonly held = new Map<string, number>()
   private lease: Lease | undefined
   private unwatch: (() => void) | undefined
   private state: "working" | "stopping" | "stopped" = "working"
   /** While a suspect runs, nothing else does. */
   private alone = false
+  /** Set after a failure, until it is known that no commit claimed anything unheard of. */
+  private unsure = false
   private failures = 0
   private cancelRetry: (() => void) | undefined
   private onIdle: (() => void) | undefined
@@ -51,7 +54,7 @@ export class QueueWorker implements Dispatcher<Admission> {
     this.tools = tools
     this.settings = settings
     this.filter = { ...settings.filter, except: [] }
-    this.backlog = new Backlog(queue, tools.clock, () => this.look())
+    this.backlog = new Backlog(queue.feed(this.id, this.filter), tools.clock, () => this.look())
   }
 
   static async start(
@@ -72,7 +75,7 @@ export class QueueWorker implements Dispatcher<Admission> {
         clock: tools.clock,
         workerId: worker.id,
         leaseMs: settings.leaseMs,
-        rescue: (peer) => worker.rescue(peer),
+        rescue: (peer) => rescuePeer(ledger.committer, tools.processes, worker.id, peer),
         onError: (error) => settings.logger.warn(messageOf(error)),
       })
     } catch (error) {
@@ -100,7 +103,7 @@ export class QueueWorker implements Dispatcher<Admission> {
     this.backlog.close()
     this.cancelRetry?.()
     this.unwatch?.()
-    await this.lease?.end(this.held.size === 0)
+    await this.lease?.end(this.held.size === 0 && !this.unsure)
   }
 
   holds(runId: string): boolean {
@@ -108,7 +111,11 @@ export class QueueWorker implements Dispatcher<Admission> {
   }
 
   prepare(): Promise<void> | undefined {
-    return this.backlog.wantsRead(this.room) ? this.backlog.read(this.filter, this.room) : undefined
+    if (!this.unsure) return this.backlog.wantsRead(this.room) ? this.backlog.read(this.room) : undefined
+    this.unsure = false
+    return disownStrays(this.committer, this.id, this.unreported, (error) => this.failed(error)).then(() =>
+      this.prepare(),
+    )
   }
 
   admit(draft: Draft): Admission {
@@ -123,17 +130,19 @@ export class QueueWorker implements Dispatcher<Admission> {
     })
   }
 
-  admitted({ claims, consumed, beyond, draining }: Admission, changes: Changes | undefined): void {
-    this.failures = 0
-    this.backlog.drop(consumed)
+  admitted({ claims, claimed, declined, beyond, draining }: Admission, changes: Changes | undefined): void {
+    if (!this.unsure) this.failures = 0
     this.filter.except.push(...beyond)
     for (const claim of claims) this.execute(claim)
-    if (changes?.enqueued.some((job) => matches(this.filter, job))) this.backlog.invalidate()
+    this.backlog.settle(claimed, declined, this.room)
+    if (changes?.enqueued.some((job) => matches(this.filter, job.task, job.family, job.subject)))
+      this.backlog.invalidate()
     const unfinished = this.backlog.wantsRead(this.room) || (this.room > 0 && this.backlog.jobs.length > 0)
-    if (unfinished && !draining) this.committer.poke()
+    if (unfinished && !draining && !this.unsure) this.committer.poke()
   }
 
   failed(error: unknown): void {
+    this.unsure = true
     if (this.failures++ === 0) this.settings.logger.warn(`${messageOf(error)} The worker will keep trying.`)
     this.cancelRetry?.()
     if (this.state === "stopped") return
@@ -146,13 +155,14 @@ export class QueueWorker implements Dispatcher<Admission> {
 
   private look(): void {
     this.backlog.invalidate()
-    if (this.room > 0) this.committer.poke()
+    if (this.room > 0 || this.unsure) this.committer.poke()
   }
 
   private execute(claim: Claim): void {
     const { runId, lost } = claim.bead
     const execution = new Execution(claim, this.tools, this.onEnd)
     this.held.set(runId, (this.held.get(runId) ?? 0) + 1)
+    this.unreported.add(claim)
     this.running.add(execution)
     if (lost >= SUSPECT_AFTER) this.alone = true
     execution.start()
@@ -168,6 +178,7 @@ export class QueueWorker implements Dispatcher<Admission> {
   private report(claim: Claim, result: Result, tries: number): void {
     const { runId } = claim.bead
     const reported = (): void => {
+      this.unreported.delete(claim)
       const left = this.held.get(runId)! - 1
       if (left > 0) this.held.set(runId, left)
       else this.held.delete(runId)
@@ -196,12 +207,5 @@ export class QueueWorker implements Dispatcher<Admission> {
       const { id, epoch } = execution.claim.bead
       if (epochs.get(id) === epoch) execution.abort("The step was cancelled, or has passed to another worker.")
     }
-  }
-
-  private async rescue(peer: Peer): Promise<void> {
-    const claimed = await this.committer.store.scan({ phases: ["claimed"], holder: peer.id, order: "oldest" })
-    const commands = claimed.filter((bead) => bead.task === COMMAND_TASK)
-    if (commands.length > 0) await this.tools.processes.end(commands.map(tagOf))
-    await Promise.all(claimed.map((bead) => this.committer.submit(this.id, (draft) => rescue(draft, bead))))
   }
 }

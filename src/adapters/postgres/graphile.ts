@@ -1,0 +1,37 @@
+// graphile-worker's own statements for fetching jobs and giving them back. Its runner is not used: that fetches for
+// a fixed number of slots, while ours are also filled by steps that never pass through the queue, so a full worker
+// would sit on jobs that another could do. This module is loaded only by workers and migrations.
+import { type CompiledSharedOptions, processSharedOptions } from "graphile-worker/dist/lib.js"
+import type { EnhancedWithPgClient, Job as Fetched, TaskList } from "graphile-worker/dist/interfaces.js"
+import { Logger } from "graphile-worker/dist/logger.js"
+import { batchGetJobs } from "graphile-worker/dist/sql/getJobs.js"
+import { returnJobs } from "graphile-worker/dist/sql/returnJobs.js"
+import type { Pool } from "pg"
+import { QUEUE_SCHEMA } from "./dialect.ts"
+
+export const queueOptions = (): CompiledSharedOptions =>
+  processSharedOptions({ schema: QUEUE_SCHEMA, noPreparedStatements: true, logger: new Logger(() => () => {}) })
+
+export interface Fetcher {
+  fetch(count: number, exceptFlags: ReadonlyArray<string>): Promise<Array<Fetched>>
+  giveBack(ids: ReadonlyArray<string>): Promise<void>
+}
+
+/** Make a new one after any failure: graphile-worker remembers a failed look-up of its tasks for ever. */
+export const fetcher = (pool: Pool, workerId: string, tasks: ReadonlyArray<string>): Fetcher => {
+  const options = queueOptions()
+  const taskList: TaskList = Object.fromEntries(tasks.map((task) => [task, () => {}]))
+  // Each of its statements stands alone, so the pool can play the client.
+  const use = (body: (client: Pool) => unknown): unknown => body(pool)
+  const withClient = Object.assign(use, { withRetries: use }) as unknown as EnhancedWithPgClient
+  return {
+    fetch: (count, exceptFlags) => batchGetJobs(options, withClient, taskList, workerId, [...exceptFlags], count),
+    giveBack: (ids) =>
+      returnJobs(
+        options,
+        withClient,
+        workerId,
+        ids.map((id) => ({ id, job_queue_id: null }) as Fetched),
+      ),
+  }
+}

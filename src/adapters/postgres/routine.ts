@@ -1,0 +1,86 @@
+// A commit is one call of one function: one round trip, with plans that the server keeps. It holds no decisions.
+import type { Batch, Column, Statement } from "../sql/database.ts"
+import { storableJson } from "../sql/json-text.ts"
+import { namesOf, STATEMENTS } from "../sql/statements.ts"
+import { QUEUE_SCHEMA } from "./dialect.ts"
+
+export const CHANNEL = "gascity"
+
+const NAMES = new Map<Statement, string>(Object.entries(STATEMENTS).map(([name, statement]) => [statement, name]))
+
+const cell = ({ type }: Column, index: number): string =>
+  type === "int" ? `(r ->> ${index})::bigint` : `r ->> ${index}`
+
+const sqlOf = (statement: Statement): string => {
+  const { kind, table, columns, where } = statement
+  const rows = "jsonb_array_elements(part) r"
+  const matches = where
+    .map((column, index) => `t.${column.name} = ${cell(column, columns.length + index)}`)
+    .join(" AND ")
+  if (kind === "delete") return `DELETE FROM ${table} t USING ${rows} WHERE ${matches};`
+  if (kind === "update") {
+    const assignments = columns.map((column, index) => `${column.name} = ${cell(column, index)}`).join(", ")
+    return `UPDATE ${table} t SET ${assignments} FROM ${rows} WHERE ${matches};
+      GET DIAGNOSTICS changed = ROW_COUNT;
+      IF changed <> jsonb_array_length(part) THEN RAISE unique_violation; END IF;`
+  }
+  const ending =
+    kind === "insertIfAbsent"
+      ? " ON CONFLICT DO NOTHING"
+      : statement === STATEMENTS.enqueue
+        ? " WHERE r ->> 6 <> '0'"
+        : ""
+  return `INSERT INTO ${table} (${namesOf(statement)}) SELECT ${columns.map(cell).join(", ")} FROM ${rows}${ending};`
+}
+
+/**
+ * Jobs that are due at once go to graphile-worker. It orders them by `run_at`, so that holds the serial, set back 50
+ * years so that no clock's error can put it in the future. Its own `remove_job` would leave a fetched job behind.
+ */
+const QUEUE_SQL = new Map<Statement, string>([
+  [
+    STATEMENTS.dequeue,
+    `DELETE FROM ${QUEUE_SCHEMA}._private_jobs j USING jsonb_array_elements(part) r WHERE j.key = r ->> 0;`,
+  ],
+  [
+    STATEMENTS.enqueue,
+    `specs := ARRAY(
+      SELECT (r ->> 1, r::json, NULL, timestamptz '1920-01-01 00:00+00' + (r ->> 5)::bigint * interval '1 microsecond',
+        NULL, r ->> 0, (r ->> 4)::int, ARRAY[r ->> 2])::${QUEUE_SCHEMA}.job_spec
+      FROM jsonb_array_elements(part) r WHERE r ->> 6 = '0');
+    IF cardinality(specs) > 0 THEN PERFORM ${QUEUE_SCHEMA}.add_jobs(specs); END IF;`,
+  ],
+])
+
+/** Tables start empty, and a plan that scans one would be kept as it grew. */
+export const ROUTINE: string = `
+CREATE OR REPLACE FUNCTION gc_commit(batch jsonb, notice text) RETURNS boolean LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_bitmapscan = off
+SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+  part jsonb;
+  changed bigint;
+  specs ${QUEUE_SCHEMA}.job_spec[];
+BEGIN
+  PERFORM FROM gc_beads WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text(batch -> 'guards'))) ORDER BY id FOR NO KEY UPDATE;
+  ${[...NAMES]
+    .map(
+      ([statement, name]) => `part := batch -> '${name}';
+  IF part IS NOT NULL THEN
+    ${sqlOf(statement)}
+    ${QUEUE_SQL.get(statement) ?? ""}
+  END IF;`,
+    )
+    .join("\n  ")}
+  IF notice IS NOT NULL THEN PERFORM pg_notify('${CHANNEL}', notice); END IF;
+  RETURN true;
+EXCEPTION WHEN unique_violation THEN
+  RETURN false;
+END $$`
+
+export const CALL = "SELECT gc_commit(?, ?)"
+
+export const argumentOf = ({ guards, writes }: Batch): string =>
+  storableJson(
+    JSON.stringify({ guards, ...Object.fromEntries(writes.map(([statement, rows]) => [NAMES.get(statement)!, rows])) }),
+  )
