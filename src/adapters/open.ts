@@ -1,6 +1,6 @@
 // Chooses the adapters for a store. Each driver is loaded only when it is used.
 import type { Pool } from "pg"
-import { Refusal } from "../base/errors.ts"
+import { Refusal, StoreError } from "../base/errors.ts"
 import type { StoreSource } from "../engine/store.ts"
 import type { QueueService } from "../queue/queue.ts"
 import type { Access, Database } from "./sql/database.ts"
@@ -33,7 +33,8 @@ const mysql = async (url: string, access: Access): Promise<OpenStore | undefined
 const sqlite = async (source: string | Handle, access: Access): Promise<OpenStore> =>
   withTable(await openSqlite(source, access))
 
-const choose = (source: StoreSource, access: Access): Promise<OpenStore | undefined> => {
+/** Undefined for a server that has no store, if `access` makes none. It opens an unfinished copy too. */
+export const findStore = (source: StoreSource, access: Access): Promise<OpenStore | undefined> => {
   if (isHandle(source)) return sqlite(source, access)
   if (typeof source === "object" && source !== null && "totalCount" in source) return postgres(source as Pool, access)
   // What only looks like a URL is never taken for a file: its name would hold the password.
@@ -48,5 +49,19 @@ const choose = (source: StoreSource, access: Access): Promise<OpenStore | undefi
   )
 }
 
-export const openStore = async (source: StoreSource, access: Access): Promise<OpenStore> =>
-  (await choose(source, access)) ?? sqlite(MEMORY, access)
+/** Its runs would lack steps, and a worker would do again what the source has done. */
+const refuseUnfinished = async (database: Database): Promise<void> => {
+  const [copy] = await database.rows("SELECT source FROM gc_copy WHERE proven = 0")
+  if (!copy) return
+  throw new StoreError(
+    `The store ${database.name} is an unfinished copy of ${copy[0]}. To finish it, run "gc storage migrate" there again.`,
+  )
+}
+
+export const openStore = async (source: StoreSource, access: Access): Promise<OpenStore> => {
+  const opened = (await findStore(source, access)) ?? (await sqlite(MEMORY, access))
+  await refuseUnfinished(opened.database).catch((error: unknown) =>
+    opened.database.close().then(() => Promise.reject(error)),
+  )
+  return opened
+}

@@ -3,7 +3,7 @@ import { Refusal } from "../base/errors.ts"
 import { lastSeq, streamEvents } from "../city/events.ts"
 import { type Command, command } from "./frontend/command.ts"
 import * as flag from "./frontend/flag.ts"
-import { currentWorkspace, reading, serving } from "./layers.ts"
+import { currentWorkspace, following, reading } from "./layers.ts"
 import { print, printRaw } from "./output.ts"
 
 const DEFAULT_TIMEOUT_MS = 30_000
@@ -31,10 +31,12 @@ export const events: Command = command({
       }
       const workspace = yield* currentWorkspace
       if (seq) return yield* print(String(yield* reading(workspace, lastSeq)))
-      const stream = streamEvents(filter, follow || watch, (page) =>
-        Effect.as(printRaw(page.map((event) => `${JSON.stringify(event)}\n`).join("")), !watch),
-      )
-      if (!watch) return yield* (follow ? serving : reading)(workspace, stream)
-      return yield* serving(workspace, Effect.raceFirst(stream, Effect.sleep(timeout ?? DEFAULT_TIMEOUT_MS)))
+      // In a store that was made while this waited for it, every event is new.
+      const stream = (waited: boolean) =>
+        streamEvents({ ...filter, after: filter.after ?? (waited ? 0 : undefined) }, follow || watch, (page) =>
+          Effect.as(printRaw(page.map((event) => `${JSON.stringify(event)}\n`).join("")), !watch),
+        )
+      if (!watch) return yield* follow ? following(workspace, stream) : reading(workspace, stream(false))
+      return yield* following(workspace, stream, Effect.sleep(timeout ?? DEFAULT_TIMEOUT_MS))
     }),
 })

@@ -2,11 +2,13 @@
 import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { type EngineServices, engineLayer } from "../adapters/layer.ts"
+import { MEMORY } from "../adapters/sqlite/open.ts"
 import { attempt } from "../base/attempt.ts"
 import type { GcError } from "../base/errors.ts"
 import { type Caller, callerOf } from "../city/caller.ts"
 import type { Place } from "../city/config/city.ts"
 import { type Workspace, findWorkspace, ignoreStore } from "../city/workspace.ts"
+import { Store } from "../engine/store.ts"
 import { Globals } from "./frontend/command.ts"
 import { noCity } from "./place.ts"
 
@@ -16,8 +18,8 @@ export const caller: Caller = callerOf(process.env)
 export const anyWorkspace: Effect.Effect<Workspace, GcError, Globals> = Effect.flatMap(Globals, (globals) =>
   attempt(() => {
     const workspace = findWorkspace({ ...globals, cwd: process.cwd(), env: process.env })
-    // A step that calls gc, from whatever directory, must reach the store that it came from.
-    if (workspace.isNamed) process.env["GC_STORE_URL"] = workspace.store
+    // A step that calls gc must reach the store that it came from, whatever its directory and variables.
+    if (workspace.origin !== "default") process.env["GC_STORE_URL"] = workspace.store
     return workspace
   }),
 )
@@ -25,7 +27,7 @@ export const anyWorkspace: Effect.Effect<Workspace, GcError, Globals> = Effect.f
 /** A city, a named store, or the store that `gc formula run` left in the current directory. */
 export const currentWorkspace: Effect.Effect<Workspace, GcError, Globals> = Effect.filterOrFail(
   anyWorkspace,
-  ({ place, isNamed, store }) => place !== undefined || isNamed || existsSync(store),
+  ({ place, origin, store }) => place !== undefined || origin !== "default" || existsSync(store),
   noCity,
 )
 
@@ -48,15 +50,41 @@ export const reading: OnStore = withAccess("read")
 /** For changing beads that exist, and so never making a store. */
 export const updating: OnStore = withAccess("update")
 
-/** For waiting on a store, which must therefore exist. */
+/** For working on a store, which must therefore exist. */
 export const serving: OnStore = (workspace, operation) =>
   Effect.zipRight(
     attempt(() => ignoreStore(workspace)),
     withAccess("create")(workspace, operation),
   )
 
-/** For adding beads. The first write is tried on an empty store in memory, so that a refusal leaves no file behind. */
+/** False for the empty store in memory that stands in for one that nobody has made yet. */
+const exists: Effect.Effect<boolean, never, Store> = Effect.map(Store, ({ name }) => name !== MEMORY)
+
+/** For adding beads. The first write is tried on the stand-in, so that a refusal leaves no file or table behind. */
 export const creating: OnStore = (workspace, operation) =>
-  existsSync(workspace.store)
-    ? updating(workspace, operation)
-    : Effect.zipRight(updating(workspace, operation), serving(workspace, operation))
+  Effect.flatMap(updating(workspace, Effect.zip(exists, operation)), ([kept, result]) =>
+    kept ? Effect.succeed(result) : serving(workspace, operation),
+  )
+
+/** A store that does not exist can wake nobody. */
+const LOOK_AGAIN_MS = 250
+
+/**
+ * For reading what is yet to happen. If there is no store, this waits for someone else to make it, and tells
+ * `operation` so. All of it ends with `limit`, which starts only once the store has answered.
+ */
+export const following = <R>(
+  workspace: Workspace,
+  operation: (waited: boolean) => Operation<void, R>,
+  limit: Effect.Effect<void> = Effect.never,
+): Operation<void, Exclude<R, EngineServices>> =>
+  Effect.gen(function* () {
+    const ifMade = (body: Operation<void, R>) =>
+      Effect.map(reading(workspace, Effect.whenEffect(body, exists)), ({ _tag }) => _tag === "Some")
+    if (yield* ifMade(Effect.raceFirst(operation(false), limit))) return
+    const wait = Effect.gen(function* () {
+      do yield* Effect.sleep(LOOK_AGAIN_MS)
+      while (!(yield* ifMade(operation(true))))
+    })
+    yield* Effect.raceFirst(wait, limit)
+  })

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { Store } from "../engine/store.ts"
 import { type WorkOptions, work } from "../engine/work.ts"
 import { type Action, type Command, command } from "./frontend/command.ts"
 import * as flag from "./frontend/flag.ts"
@@ -10,8 +11,8 @@ export const serve = (options: WorkOptions): Action =>
   Effect.flatMap(anyWorkspace, (workspace) =>
     serving(
       workspace,
-      work(options).pipe(
-        Effect.flatMap((id) => print(`Worker ${id} is serving ${workspace.store}. Ctrl-C stops it.`)),
+      Effect.zip(work(options), Store).pipe(
+        Effect.flatMap(([id, { name }]) => print(`Worker ${id} is serving ${name}. Ctrl-C stops it.`)),
         Effect.zipRight(Effect.never),
         Effect.scoped,
       ),

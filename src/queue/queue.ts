@@ -60,6 +60,8 @@ export interface Presence {
 export interface QueueService {
   /** Makes tasks known before their first jobs are added. */
   declare(tasks: ReadonlyArray<string>): Promise<void>
+  /** How many jobs there are, due or not. */
+  size(): Promise<number>
   feed(workerId: string, filter: JobFilter): Feed
   join(workerId: string, leaseMs: number): Promise<Presence>
   /** Every other worker. `thorough` also finds those that hold something but are no longer on record. */

@@ -90,6 +90,8 @@ export const graphileQueue = (postgres: Postgres): QueueService => ({
       `INSERT INTO ${QUEUE_SCHEMA}._private_tasks (identifier) SELECT jsonb_array_elements_text(?::jsonb) ON CONFLICT DO NOTHING`,
       [JSON.stringify(tasks.toSorted())],
     ),
+  size: async () =>
+    (await postgres.database.rows(`SELECT (SELECT count(*) FROM gc_jobs) + count(*) FROM ${JOBS}`))[0]![0] as number,
   recall: (workerId) => recall(postgres, workerId),
   feed: (workerId, filter) =>
     filter.tasks.length > 0 && filter.family === undefined && filter.subject === undefined

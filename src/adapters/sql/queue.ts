@@ -47,6 +47,7 @@ export const combine = (immediate: ReadonlyArray<Job>, more: boolean, delayed: V
 export const tableQueue = (database: Database): QueueService => ({
   ...workerTable(database, async () => []),
   declare: async () => {},
+  size: async () => (await database.rows("SELECT count(*) FROM gc_jobs"))[0]![0] as number,
   recall: async () => {},
   feed: (_workerId, filter) => ({
     async read(room, now) {

@@ -63,6 +63,7 @@ export const sqlStore = (database: Database): StoreService => {
   const { dialect } = database
   return {
     ...sessionOn(database, dialect),
+    name: database.name,
     locked: (ids, body) =>
       database.transaction(async (connection) => {
         const revisions = await connection.rows(dialect.lock, [JSON.stringify(ids.toSorted())])

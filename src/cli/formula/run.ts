@@ -51,7 +51,12 @@ const watch = (workspace: Workspace, { id, resumed }: Begun, concurrency: number
     const progress = makeProgress()
     const observe = (beads: ReadonlyArray<Bead>): Effect.Effect<void> => (json ? Effect.void : progress.show(beads))
     if (!json) yield* print(resumed ? `Resuming run ${id}` : `Started run ${id}`)
-    const ways = `To go on, run the same command again, or: gc formula run --resume ${id}\nTo cancel: gc bd close --force ${id}`
+    const ways = [
+      `To go on, run the same command again, or: gc formula run --resume ${id}`,
+      `To cancel: gc bd close --force ${id}`,
+      // It is not spelt out, since it may hold a password.
+      ...(workspace.origin === "--store" ? ["Give either the same --store."] : []),
+    ].join("\n")
     const beads = yield* updating(workspace, seeThrough(id, concurrency, observe)).pipe(
       Effect.onInterrupt(() => Effect.zipRight(progress.clear, printError(`Stopped watching run ${id}. ${ways}`))),
     )

@@ -9,7 +9,7 @@ import * as flag from "./flag.ts"
 export const GLOBAL_FLAGS = {
   city: flag.text("--city PATH", "The city to use (default: $GC_CITY, or the one around this directory)"),
   rig: flag.text("--rig NAME", "The rig to use (default: $GC_RIG, or the one around this directory)"),
-  store: flag.text("--store PATH", "The store to use (default: $GC_STORE_URL, or the city's)"),
+  store: flag.text("--store URL", "The store to use: a URL, or a file (default: $GC_STORE_URL, or the city's)"),
   help: flag.boolean("-h, --help", "Show help"),
 }
 

@@ -10,11 +10,17 @@ import { type Tokens, tokenize } from "./tokens.ts"
 
 export const tokensOf = ({ command, rest }: Resolved): Tokens => tokenize(rest, flagsOf(command))
 
+/** A word that was not understood is quoted back, and may be a store's URL. */
+const masked = (message: string): string =>
+  message.replace(/(:\/\/[^:/]*:).*@/s, "$1***@").replace(/([?&]password=)[^&"]*/, "$1***")
+
 const perform = (resolved: Resolved, tokens: Tokens): Effect.Effect<number | void, GcError> =>
   Effect.gen(function* () {
     const { command, path } = resolved
     const misuse = (message: string): Effect.Effect<never, Refusal> =>
-      Effect.fail(new Refusal("invalid_argument", `${message}\nRun "${["gc", ...path].join(" ")} --help" for usage.`))
+      Effect.fail(
+        new Refusal("invalid_argument", `${masked(message)}\nRun "${["gc", ...path].join(" ")} --help" for usage.`),
+      )
 
     const [word] = tokens.positionals
     if (!command.run && word !== undefined) return yield* misuse(unknownCommand(resolved, word))

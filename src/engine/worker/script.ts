@@ -45,7 +45,17 @@ const locate = (claim: Claim, path: string): { readonly script: string } | { rea
   }
 }
 
-/** A city's scripts come from packs, so they get none of the worker's environment but the way to a few programs. */
+/** What `gc` needs to reach the worker's store: its address, and whatever a driver reads to log in to a server. */
+const storeEnvironment = (): Environment => {
+  const store = process.env["GC_STORE_URL"] ?? ""
+  const isNeeded = (name: string): boolean =>
+    name === "GC_STORE_URL" ||
+    (name === "NODE_EXTRA_CA_CERTS" && store.includes("://")) ||
+    (/^PG[A-Z_]+$/.test(name) && /^postgres/i.test(store))
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => isNeeded(name)))
+}
+
+/** A city's scripts come from packs, so they get only the way to a few programs, and to the store. */
 const bareEnvironment = (city: string): Environment => {
   const path = (process.env["PATH"] ?? "").split(delimiter).filter(isAbsolute)
   const tools = ["bd", "gc", "jq", "git"].flatMap((tool) => path.find((dir) => existsSync(join(dir, tool))) ?? [])
@@ -54,6 +64,7 @@ const bareEnvironment = (city: string): Environment => {
     HOME: city,
     TMPDIR: tmpdir(),
     GC_HOME: process.env["GC_HOME"] ?? join(homedir(), ".gc"),
+    ...storeEnvironment(),
   }
 }
 
