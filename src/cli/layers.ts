@@ -7,6 +7,7 @@ import { attempt } from "../base/attempt.ts"
 import type { GcError } from "../base/errors.ts"
 import { type Caller, callerOf } from "../city/caller.ts"
 import type { Place } from "../city/config/city.ts"
+import { Stores } from "../city/storage/stores.ts"
 import { type Workspace, findWorkspace, ignoreStore } from "../city/workspace.ts"
 import { Store } from "../engine/store.ts"
 import { Globals } from "./frontend/command.ts"
@@ -88,3 +89,11 @@ export const following = <R>(
     })
     yield* Effect.raceFirst(wait, limit)
   })
+
+/** For looking at or copying whole stores. Loaded on first use, since few commands do. */
+export const withStores = <A, R>(operation: Operation<A, R>): Operation<A, Exclude<R, Stores>> =>
+  Effect.provideServiceEffect(
+    operation,
+    Stores,
+    Effect.promise(async () => (await import("../adapters/transfer/stores.ts")).sqlStores),
+  )

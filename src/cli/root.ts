@@ -14,6 +14,8 @@ export const root: Command = command({
     graph: async () => (await import("./graph.ts")).graph,
     events: async () => (await import("./events.ts")).events,
     worker: async () => (await import("./worker.ts")).worker,
+    storage: async () => (await import("./storage/index.ts")).storage,
+    beads: async () => (await import("./beads.ts")).beads,
     help: async () => (await import("./help.ts")).help(root),
     version: async () => (await import("./version.ts")).version,
   },

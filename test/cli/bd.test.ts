@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { makeCity, makeDirectory } from "../support/city.ts"
+import { makeCity, makeCityOn, makeDirectory } from "../support/city.ts"
 import { create, expectRefusal, show, titles } from "../support/ledger.ts"
+import { STORES } from "../support/stores.ts"
 
 describe("gc bd create", () => {
   it("keeps every field, in a store that git ignores", async () => {
@@ -122,8 +123,8 @@ describe("gc bd update and close", () => {
     }
   })
 
-  it("lose none of many writes to one bead at once", async () => {
-    const city = makeCity()
+  it.each(STORES)("lose none of many writes to one bead at once, on $name", async ({ fresh }) => {
+    const city = makeCityOn(await fresh())
     const id = await create(city, "Shared")
     const writers = Array.from({ length: 12 }, (_, n) => `w${n}`)
     await Promise.all(

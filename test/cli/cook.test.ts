@@ -1,8 +1,10 @@
 import { existsSync, watch } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { makeCity } from "../support/city.ts"
+import { makeCity, makeCityOn } from "../support/city.ts"
 import { type Shown, create, expectRefusal, show, step, titles, workflow } from "../support/ledger.ts"
+import { obstruct } from "../support/obstacle.ts"
+import { SERVERS } from "../support/stores.ts"
 
 interface Cooked {
   readonly root_id: string
@@ -70,6 +72,24 @@ describe("gc formula cook", () => {
       expect([1, 2003]).toContain(await count())
       await city.ok("formula", "cook", "big", "--attach", id)
       expect(await count()).toBe(2003)
+    }
+  })
+
+  it.each(SERVERS)("leaves a whole run or none when it is killed at each table it writes on $name", async (kind) => {
+    for (const table of ["gc_beads", "gc_recipes", "gc_runs", "gc_edges", "gc_events"]) {
+      const store = await kind.fresh()
+      const city = makeCityOn(store, FILES)
+      const id = await create(city, "Task")
+      const count = async (): Promise<number> => (await city.json<Array<Shown>>("bd", "list", "--all")).length
+      const obstacle = await obstruct(store, table)
+      const cooking = city.start("formula", "cook", "pair", "--attach", id)
+      await obstacle.met()
+      cooking.child.kill("SIGKILL")
+      await cooking.finished
+      await obstacle.remove()
+      expect([1, 5], table).toContain(await count())
+      await city.ok("formula", "cook", "pair", "--attach", id)
+      expect(await count(), table).toBe(5)
     }
   })
 })

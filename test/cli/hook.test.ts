@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest"
-import { type Sandbox, makeCity } from "../support/city.ts"
+import { type Sandbox, makeCity, makeCityOn } from "../support/city.ts"
 import { create, expectRefusal, session, show, step, workflow } from "../support/ledger.ts"
+import { STORES } from "../support/stores.ts"
 
 const FILES = { "agents/pool/agent.toml": "", "agents/solo/agent.toml": "max_active_sessions = 1" }
 
@@ -23,8 +24,8 @@ describe("gc hook", () => {
     expect(JSON.parse(await city.ok("hook", "pool"))).toMatchObject([{ title: "Task", status: "open" }])
   })
 
-  it("gives one bead to one of 20 sessions that ask at once", async () => {
-    const city = makeCity(FILES)
+  it.each(STORES)("gives one bead to one of 20 sessions that ask at once, on $name", async ({ fresh }) => {
+    const city = makeCityOn(await fresh(), FILES)
     const id = await routed(city, "Task")
     const asks = Array.from({ length: 20 }, (_, n) => session(city, "pool", `s${n}`).gc("hook", "--claim", "--json"))
     const outcomes = await Promise.all(asks)

@@ -87,7 +87,7 @@ const sandboxAt = (path: string, options: Options): Sandbox => {
     gc: (...args) => launch(path, options, args).finished,
     ok,
     json: async (...args) => JSON.parse(await ok(...args, "--json")),
-    with: (more) => sandboxAt(path, { ...options, ...more }),
+    with: (more) => sandboxAt(path, { ...options, ...more, env: { ...options.env, ...more.env } }),
   }
 }
 
@@ -102,3 +102,9 @@ export const makeDirectory = (files: Files = {}): Sandbox => {
 /** A city whose beads start with `tc-`. */
 export const makeCity = (files: Files = {}): Sandbox =>
   makeDirectory({ "city.toml": '[workspace]\nname = "test-city"\n', ...files })
+
+/** The same, with a config that takes its store from a variable. */
+export const makeCityOn = (store: string, files: Files = {}): Sandbox =>
+  makeCity({ "city.toml": '[workspace]\nname = "test-city"\n[storage]\nurl = "$STORE"\n', ...files }).with({
+    env: { STORE: store },
+  })

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto"
+import { existsSync } from "node:fs"
 import { join } from "node:path"
 import mysql from "mysql2/promise"
 import pg from "pg"
@@ -31,6 +32,13 @@ export const sql = async (store: string, text: string): Promise<Array<unknown>> 
   } finally {
     handle.close()
   }
+}
+
+/** The tables in a store's database. A SQLite file counts as one, so that none means that nothing was made. */
+export const tablesOf = async (store: string): Promise<Array<unknown>> => {
+  if (!store.includes("://")) return existsSync(store) ? [store] : []
+  const ours = store.startsWith("postgres:") ? "LIKE 'gascity%'" : "= DATABASE()"
+  return sql(store, `SELECT table_name FROM information_schema.tables WHERE table_schema ${ours}`)
 }
 
 /** A new database on a server. It goes when the server does. */
