@@ -11,6 +11,10 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
+    # Debian, where .ci/run can install the database servers. The runner's own MySQL would be in their way.
+    container:
+      image: node:${{ matrix.node }}
+      options: --init
     timeout-minutes: 20
     strategy:
       fail-fast: false
@@ -18,8 +22,4 @@ jobs:
         node: [20, 22, 24]
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-        with:
-          node-version: ${{ matrix.node }}
-          cache: npm
       - run: .ci/run
