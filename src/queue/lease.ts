@@ -45,6 +45,11 @@ export class Lease {
     return Math.ceil((leaseMs * 4) / 3)
   }
 
+  /** Whether a peer may have given up on this worker since a moment of `performance.now()`. */
+  lapsedSince(moment: number): boolean {
+    return this.presence.lapsedAt() >= moment
+  }
+
   /** Another process wrote to the store, so there may be a peer. */
   watchPeers(): void {
     if (this.ended) return

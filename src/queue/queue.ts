@@ -54,6 +54,8 @@ export interface Peer {
 /** A worker's place among its peers. It lasts until `leave`, or until the process dies. */
 export interface Presence {
   renew(): Promise<void>
+  /** The last moment, by `performance.now()`, at which a peer may have taken this worker for dead or silent. */
+  lapsedAt(): number
   leave(): Promise<void>
 }
 

@@ -42,7 +42,7 @@ export const tablesOf = async (store: string): Promise<Array<unknown>> => {
 }
 
 /** A new database on a server. It goes when the server does. */
-export const freshOn = async (server: string): Promise<string> => {
+const freshOn = async (server: string): Promise<string> => {
   const name = `test_${randomBytes(6).toString("hex")}`
   await sql(server, `CREATE DATABASE ${name}`)
   return Object.assign(new URL(server), { pathname: name }).href

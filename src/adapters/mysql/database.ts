@@ -1,5 +1,5 @@
 import { createConnection, createPool, type PoolConnection } from "mysql2/promise"
-import { Refusal, StoreError } from "../../base/errors.ts"
+import { StoreError } from "../../base/errors.ts"
 import { Address } from "../sql/address.ts"
 import type { Access, Connection, Database, Row } from "../sql/database.ts"
 import { resilient } from "../sql/resilient.ts"
@@ -7,6 +7,7 @@ import { Sentinel } from "../sql/sentinel.ts"
 import { inTransaction } from "../sql/transaction.ts"
 import { apply, type Client, explain, query } from "./client.ts"
 import { collationOf, dialectOf } from "./dialect.ts"
+import { guestOf } from "./guest.ts"
 import { prepareStore } from "./migrate.ts"
 import { poll } from "./poll.ts"
 
@@ -23,14 +24,22 @@ const ignore = (): void => {}
 export const openMysql = async (url: string, access: Access): Promise<Database | undefined> => {
   const address = new Address(url)
   const settings = { uri: url, charset: "utf8mb4", enableKeepAlive: true, keepAliveInitialDelay: 10_000 }
-  const pool = createPool({ ...settings, connectionLimit: CONNECTIONS, maxIdle: CONNECTIONS - 1, idleTimeout: 20_000 })
+  const fail = (error: unknown): never => {
+    throw error instanceof StoreError ? error : explain(address, error)
+  }
+  // It throws for a parameter that it does not like.
+  const pool = await Promise.resolve({
+    ...settings,
+    connectionLimit: CONNECTIONS,
+    maxIdle: CONNECTIONS - 1,
+    idleTimeout: 20_000,
+  })
+    .then((options) => createPool(options))
+    .catch(fail)
   pool.pool.on("connection", (connection) => {
     connection.on("error", ignore)
     for (const sql of SESSION) connection.query(sql, (error) => error && connection.destroy())
   })
-  const fail = (error: unknown): never => {
-    throw error instanceof StoreError ? error : explain(address, error)
-  }
   const rows = (client: Client, sql: string, params?: Row): Promise<Array<Row>> =>
     query(client, sql, params).catch(fail)
 
@@ -91,35 +100,7 @@ export const openMysql = async (url: string, access: Access): Promise<Database |
     discard: async () => {},
     // In whole seconds, so it is taken as the least that it can be.
     uptime: async () => (Number((await rows(pool, "SHOW GLOBAL STATUS LIKE 'Uptime'"))[0]![1]) - 1) * 1000,
-    guest(given) {
-      const handle = given as (Partial<Client> & { promise?: () => Client; getConnection?: unknown }) | undefined
-      if (typeof handle?.execute !== "function" || handle.getConnection) {
-        throw new Refusal(
-          "invalid_argument",
-          "On MySQL, `transaction` must be the mysql2 connection that has begun it, not a pool.",
-        )
-      }
-      const client = handle.promise?.() ?? (handle as Client)
-      return {
-        // A locking read sees what has committed since the transaction's snapshot.
-        rows: (sql, params) => query(client, `${sql} LOCK IN SHARE MODE`, params),
-        async write(batch) {
-          await client.query("SAVEPOINT gascity")
-          let applied = false
-          try {
-            // Outside a transaction there is no savepoint, and each statement would commit by itself.
-            await client
-              .query("ROLLBACK TO gascity")
-              .catch(() => Promise.reject(new Refusal("invalid_argument", NOT_BEGUN)))
-            return (applied = await apply(client, dialect, packetBytes, batch))
-          } finally {
-            if (!applied) await client.query("ROLLBACK TO gascity").catch(ignore)
-          }
-        },
-      }
-    },
+    guest: (given) => guestOf(given, (client, batch) => apply(client, dialect, packetBytes, batch)),
     close: () => sentinel.close().then(release),
   })
 }
-
-const NOT_BEGUN = "The connection given as `transaction` has not begun one."

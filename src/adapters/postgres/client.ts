@@ -1,5 +1,5 @@
 // Queries, and what their errors mean.
-import type { ClientBase, CustomTypesConfig, Pool } from "pg"
+import type { ClientBase, CustomTypesConfig, Pool, QueryConfig } from "pg"
 import type { Address } from "../sql/address.ts"
 import type { Row } from "../sql/database.ts"
 import { storableJson, storableText } from "../sql/json-text.ts"
@@ -14,10 +14,16 @@ const INTEGERS = new Set([20, 21, 23])
 const BOOLEAN = 16
 
 /** Given with each query, so that an application's own parsers neither affect ours nor are changed. */
-const types = {
+const types: CustomTypesConfig = {
   getTypeParser: (oid: number) =>
     INTEGERS.has(oid) ? Number : oid === BOOLEAN ? (text: string) => Number(text === "t") : String,
-} as CustomTypesConfig
+}
+
+/** For statements that graphile-worker makes, which get our parsers and our time limit. */
+export const forQueue = (pool: Pool): Queryable =>
+  ({
+    query: (config: QueryConfig) => pool.query({ ...config, types, query_timeout: QUERY_TIMEOUT_MS } as QueryConfig),
+  }) as Queryable
 
 /** Statements are not named, so they work behind any pooler. */
 export const query = async (client: Queryable, sql: string, params: Row = []): Promise<Array<Row>> => {

@@ -1,11 +1,12 @@
 import pg, { type Pool, type PoolClient } from "pg"
-import { Refusal, StoreError } from "../../base/errors.ts"
+import { StoreError } from "../../base/errors.ts"
 import { Address } from "../sql/address.ts"
 import type { Access, Batch, Connection, Database, Row } from "../sql/database.ts"
 import { resilient } from "../sql/resilient.ts"
 import { inTransaction } from "../sql/transaction.ts"
 import { explain, query, type Queryable } from "./client.ts"
 import { DIALECT } from "./dialect.ts"
+import { guestOf } from "./guest.ts"
 import { prepareStore } from "./migrate.ts"
 import { LOCK_KEY, Notices } from "./notices.ts"
 import { argumentOf, CALL } from "./routine.ts"
@@ -99,19 +100,7 @@ export const openPostgres = async (source: string | Pool, access: Access): Promi
     discard: async () => {},
     // After a crash the postmaster stays, but it starts a new checkpointer along with every other process.
     uptime: async () => (await rows(pool, UPTIME))[0]![0] as number,
-    guest(given) {
-      if (typeof (given as Partial<Queryable> | undefined)?.query !== "function" || "totalCount" in (given as object)) {
-        throw new Refusal(
-          "invalid_argument",
-          "On PostgreSQL, `transaction` must be the pg client that has run BEGIN, not a pool.",
-        )
-      }
-      // Its errors are the application's to handle, as they are. The notice is not marked as ours, so we hear it too.
-      return {
-        rows: (sql, params) => query(given as Queryable, sql, params),
-        write: async (batch) => (await query(given as Queryable, CALL, [argumentOf(batch), "notable"]))[0]![0] === 1,
-      }
-    },
+    guest: guestOf,
     close: () => notices.close().then(release),
   })
   return { database, pool, explain: (error) => explain(address, error), announce: () => notices.send().catch(fail) }

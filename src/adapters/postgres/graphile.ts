@@ -7,6 +7,7 @@ import { Logger } from "graphile-worker/dist/logger.js"
 import { batchGetJobs } from "graphile-worker/dist/sql/getJobs.js"
 import { returnJobs } from "graphile-worker/dist/sql/returnJobs.js"
 import type { Pool } from "pg"
+import { forQueue, type Queryable } from "./client.ts"
 import { QUEUE_SCHEMA } from "./dialect.ts"
 
 export const queueOptions = (): CompiledSharedOptions =>
@@ -22,7 +23,7 @@ export const fetcher = (pool: Pool, workerId: string, tasks: ReadonlyArray<strin
   const options = queueOptions()
   const taskList: TaskList = Object.fromEntries(tasks.map((task) => [task, () => {}]))
   // Each of its statements stands alone, so the pool can play the client.
-  const use = (body: (client: Pool) => unknown): unknown => body(pool)
+  const use = (body: (client: Queryable) => unknown): unknown => body(forQueue(pool))
   const withClient = Object.assign(use, { withRetries: use }) as unknown as EnhancedWithPgClient
   return {
     fetch: (count, exceptFlags) => batchGetJobs(options, withClient, taskList, workerId, [...exceptFlags], count),

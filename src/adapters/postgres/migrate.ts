@@ -30,6 +30,9 @@ const migrateQueue = async (client: PoolClient): Promise<void> => {
   await migrate(options, inside)
   // Each add_jobs draws a task id, and uses it only for a task that is new. A busy store would run out of them.
   await client.query(`ALTER TABLE ${QUEUE_SCHEMA}._private_tasks ALTER id SET CYCLE`)
+  // It turns row security on with no policy, which would hide every job from any role but the tables' owner.
+  for (const table of ["jobs", "job_queues", "tasks"])
+    await client.query(`ALTER TABLE ${QUEUE_SCHEMA}._private_${table} DISABLE ROW LEVEL SECURITY`)
 }
 
 /** Brings the store up to date, in one transaction, if `access` allows. False if there is no store. */

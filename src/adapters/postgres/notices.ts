@@ -11,6 +11,8 @@ import { CHANNEL } from "./routine.ts"
 /** Commits that only followers of events care about share a notice this often: each notice wakes every listener. */
 const QUIET_MS = 50
 const ECHO_MS = 5000
+/** Until a notice is known to arrive, which behind a transaction pooler is never, listeners look this often. */
+const DEAF_POLL_MS = 500
 
 export const LOCK_KEY = "hashtextextended(?, 0)"
 
@@ -41,7 +43,8 @@ export class Notices {
     else if (news) this.owed ??= setTimeout(() => void this.pay(), 2 * QUIET_MS)
   }
 
-  async send(notice = `jobs ${this.id}`): Promise<void> {
+  /** By default it is not marked as ours, so that this process's other workers hear it too. */
+  async send(notice = "jobs"): Promise<void> {
     await query(this.pool, "SELECT pg_notify(?, ?)", [CHANNEL, notice])
   }
 
@@ -53,6 +56,10 @@ export class Notices {
 
   async close(): Promise<void> {
     await Promise.all([this.owed && this.pay(), this.sentinel.close()])
+  }
+
+  private wake(): void {
+    for (const listener of this.listeners) listener(true)
   }
 
   private forgive(): void {
@@ -71,6 +78,7 @@ export class Notices {
     const echo = `echo ${this.id}`
     let heard!: () => void
     const echoed = new Promise<void>((resolve) => (heard = resolve))
+    const ended = new Promise<void>((resolve) => client.on("end", resolve))
     client.on("error", lost).on("end", lost)
     client.on("notification", ({ payload = "" }) => {
       if (payload === echo) heard()
@@ -90,13 +98,18 @@ export class Notices {
       throw this.explain(error)
     }
     // Anything may have happened while nobody was listening.
-    for (const listener of this.listeners) listener(true)
+    this.wake()
+    const call = (): Promise<void> => this.send(echo).catch((error: unknown) => Promise.reject(this.explain(error)))
+    const poll = setInterval(() => this.wake(), DEAF_POLL_MS)
     let proven = false
+    void echoed.then(() => ((proven = true), clearInterval(poll)))
+    call().catch(() => {})
     return {
       lock: async (name) => {
         // Behind a transaction pooler the lock would belong to a stranger's session, and notices would not arrive.
-        if (!proven) await this.send(echo).catch((error: unknown) => Promise.reject(this.explain(error)))
-        proven = await settlesWithin(systemClock, ECHO_MS, echoed)
+        if (!proven) await call().then(() => settlesWithin(systemClock, ECHO_MS, Promise.race([echoed, ended])))
+        // A broken connection, or a blocked event loop, must not be taken for a pooler.
+        if (!proven) await ask("SELECT ?::text", name)
         if (!proven) throw new StoreError(NEEDS_SESSION)
         if (!(await ask(`SELECT pg_try_advisory_lock(${LOCK_KEY})`, name)))
           throw new StoreError(`The lock of ${name} is taken.`)
@@ -104,7 +117,7 @@ export class Notices {
       unlock: async (name) => {
         await ask(`SELECT pg_advisory_unlock(${LOCK_KEY})`, name)
       },
-      close: () => client.end(),
+      close: () => (clearInterval(poll), client.end()),
     }
   }
 }

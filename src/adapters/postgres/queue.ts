@@ -8,46 +8,62 @@ import { workerTable } from "../sql/workers.ts"
 import type { Postgres } from "./database.ts"
 import { QUEUE_SCHEMA } from "./dialect.ts"
 import type { Fetcher } from "./graphile.ts"
+import { CHANNEL } from "./routine.ts"
 
 const JOBS = `${QUEUE_SCHEMA}._private_jobs`
 
-const recall = async ({ database, announce }: Postgres, workerId: string): Promise<void> => {
+/** A fetch that was given up on can still land at any time, so a worker that has had one takes stock this often. */
+const AUDIT_MS = 5000
+
+const recall = async ({ database }: Postgres, workerId: string): Promise<void> => {
   if ((await database.rows(`SELECT 1 FROM ${JOBS} WHERE locked_by = ? LIMIT 1`, [workerId])).length === 0) return
   // A fetch counts as an attempt there, but only the bead counts lost deliveries.
   await database.execute(`UPDATE ${JOBS} SET attempts = 0 WHERE locked_by = ?`, [workerId])
-  await database.execute(`SELECT ${QUEUE_SCHEMA}.force_unlock_workers(ARRAY[?])`, [workerId])
-  await announce()
+  // The notice cannot be lost apart from the jobs' return. It is not marked as ours, so this process hears it too.
+  await database.execute(`SELECT ${QUEUE_SCHEMA}.force_unlock_workers(ARRAY[?]), pg_notify(?, 'jobs')`, [
+    workerId,
+    CHANNEL,
+  ])
 }
 
 const reservingFeed = (postgres: Postgres, workerId: string, filter: JobFilter): Feed => {
   let fetcher: Fetcher | undefined
   /** After a failure, jobs may be reserved that this worker has not heard of. */
-  let unsure = false
+  let auditAt = Infinity
+  const doubt = (): void => {
+    auditAt = -Infinity
+    // The next read may be far off, if the worker is full.
+    recall(postgres, workerId).catch(() => {})
+  }
   const attempt = async <A>(body: (current: Fetcher) => Promise<A>): Promise<A> => {
     try {
       return await body((fetcher ??= (await import("./graphile.ts")).fetcher(postgres.pool, workerId, filter.tasks)))
     } catch (error) {
-      ;[fetcher, unsure] = [undefined, true]
+      fetcher = undefined
+      doubt()
       throw postgres.explain(error)
     }
   }
   const fetch = async (count: number): Promise<Array<Job>> =>
     (await attempt((current) => current.fetch(count, filter.except))).map(({ id, payload }) => ({
-      ...decodeJob(typeof payload === "string" ? (JSON.parse(payload) as Row) : (payload as Row)),
+      ...decodeJob(JSON.parse(payload as string) as Row),
       receipt: String(id),
     }))
   return {
     async read(room, now, reserved) {
+      const unsure = performance.now() > auditAt
       const kept = unsure ? [] : reserved
-      if (unsure) await recall(postgres, workerId)
-      unsure = false
+      if (unsure) {
+        await recall(postgres, workerId)
+        auditAt = performance.now() + AUDIT_MS
+      }
       // At least one, in case something more urgent has come than what is in hand.
       const count = Math.max(room - kept.length, 1)
       const [fetched, delayed] = await Promise.allSettled([
         fetch(count),
         delayedJobs(postgres.database, filter, room, now),
       ])
-      unsure ||= delayed.status === "rejected"
+      if (delayed.status === "rejected") doubt()
       if (fetched.status === "rejected") throw fetched.reason
       if (delayed.status === "rejected") throw delayed.reason
       return combine([...kept, ...fetched.value], fetched.value.length === count, delayed.value)

@@ -9,16 +9,20 @@ export class Address {
   private readonly secrets: ReadonlyArray<string>
 
   constructor(text: string) {
-    const url = URL.canParse(text) ? new URL(text) : undefined
+    // A user with no host is how PostgreSQL's URLs name a socket, and is beyond the URL class.
+    const hostless = text.replace(/^([^/]*\/\/[^/?#]*@)\//, "$1host/")
+    const url = URL.canParse(hostless) ? new URL(hostless) : undefined
     // An "@" further on means that a "/", "?" or "#" in the password has ended the host too soon.
-    if (!url || /@/.test(url.pathname + url.hash) || /%(?![\da-f]{2})/i.test(text) || /^[^=]*@/.test(url.search)) {
+    const isCutShort = ({ pathname, search, hash }: URL): boolean =>
+      (pathname + hash).includes("@") || (pathname === "" ? /@/ : /^[^=]*@/).test(search)
+    if (!url || isCutShort(url) || /%(?![\da-f]{2})/i.test(text)) {
       const form = `${text.slice(0, text.indexOf(":"))}://user:password@host:port/database`
       throw new Refusal(
         "invalid_argument",
         `The store's URL is not valid. Write ${form}, with any of / ? # @ % in the password as %XX.`,
       )
     }
-    this.name = `${url.protocol}//${url.username && `${url.username}@`}${url.host}${url.pathname}`
+    this.name = `${url.protocol}//${url.username && `${url.username}@`}${hostless === text ? url.host : ""}${url.pathname}`
     this.secrets = [url.password, unescape(url.password), url.searchParams.get("password") ?? ""].filter(
       (secret) => secret.length > 3,
     )

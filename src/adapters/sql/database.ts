@@ -79,8 +79,8 @@ export interface GuestConnection {
 }
 
 export interface Locks {
-  /** Takes a named lock until it is released or this process dies. `regained` is called if it was lost for a while. */
-  hold(name: string, regained: () => void): Promise<() => Promise<void>>
+  /** Takes a named lock until it is released or this process dies. `changed` hears if it is lost, and regained. */
+  hold(name: string, changed: (held: boolean) => void): Promise<() => Promise<void>>
   isHeld(name: string): Promise<boolean>
   /** Removes what remains of a lock that nobody will take again. */
   discard(name: string): Promise<void>

@@ -45,6 +45,7 @@ export const resilient = (database: Database): Database => {
     ...database,
     rows: (sql, params) => persist(() => database.rows(sql, params)),
     execute: (sql, params) => persist(() => database.execute(sql, params)),
+    hold: (name, changed) => persist(() => database.hold(name, changed)),
     write: (batch) => writeOnce((it) => database.write(it), batch),
     transaction: (body) =>
       persist(() =>

@@ -12,7 +12,7 @@ export interface Line {
 
 export class Sentinel {
   private readonly connect: (lost: () => void) => Promise<Line>
-  private readonly locks = new Map<string, () => void>()
+  private readonly locks = new Map<string, (held: boolean) => void>()
   private line: Promise<Line> | undefined
   private listening = false
   private failures = 0
@@ -23,9 +23,9 @@ export class Sentinel {
     this.connect = connect
   }
 
-  readonly hold: Locks["hold"] = async (name, regained) => {
+  readonly hold: Locks["hold"] = async (name, changed) => {
     await (await this.open()).lock(name)
-    this.locks.set(name, regained)
+    this.locks.set(name, changed)
     return async () => {
       this.locks.delete(name)
       // If the connection is gone, so is the lock.
@@ -47,9 +47,11 @@ export class Sentinel {
 
   private open(): Promise<Line> {
     if (this.line) return this.line
+    let established = false
     const lost = (): void => {
       if (this.line !== opening) return
       this.line = undefined
+      if (established) for (const changed of this.locks.values()) changed(false)
       connecting.then((line) => line.close()).catch(() => {})
       if (this.closed || (!this.listening && this.locks.size === 0)) return
       clearTimeout(this.retry)
@@ -60,7 +62,8 @@ export class Sentinel {
     }
     const connecting = this.connect(lost)
     const opening: Promise<Line> = connecting.then(async (line) => {
-      for (const [name, regained] of this.locks) await line.lock(name).then(regained)
+      for (const [name, changed] of this.locks) await line.lock(name).then(() => changed(true))
+      established = true
       this.failures = 0
       return line
     })

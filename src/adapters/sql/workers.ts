@@ -1,9 +1,10 @@
 // Who is working. Leases are by the database's clock, so the workers' own clocks need not agree.
 import type { Peer, QueueService } from "../../queue/queue.ts"
 import type { Database } from "./database.ts"
+import { Standing } from "./standing.ts"
 
-/** After a server starts, its workers have this long to take their locks and renew their leases again. */
-const RESTART_GRACE_MS = 5000
+/** Once a server is back, its workers have this long to take their locks and renew their leases again. */
+const RESTART_GRACE_MS = 3000
 /** A lock on a server also goes with a broken connection, which a live worker mends sooner than this. */
 const RECONNECT_GRACE_MS = 400
 
@@ -16,12 +17,23 @@ export const workerTable = (
 ): Pick<QueueService, "join" | "peers" | "forget"> => {
   const { now, upsert } = database.dialect
   const freeSince = new Map<string, number>()
+  const standings = new Map<string, Standing>()
 
-  const stateOf = async ([id, sinceSeen, leaseLeft]: Worker, uptime: number | undefined): Promise<Peer["state"]> => {
-    if (uptime !== undefined && uptime < RESTART_GRACE_MS && sinceSeen > uptime) return "live"
+  /** What kept the judge from the store may have kept its peers away too, so they get time to come back. */
+  const stateOf = async (
+    [id, sinceSeen, leaseLeft]: Worker,
+    uptime: number | undefined,
+    judge: Standing | undefined,
+  ): Promise<Peer["state"]> => {
+    const calm = (): number => performance.now() - (judge?.lapsedAt() ?? -Infinity)
+    const back = uptime === undefined ? Infinity : Math.min(uptime, calm())
+    if (back < RESTART_GRACE_MS && sinceSeen > back) {
+      freeSince.delete(id)
+      return "live"
+    }
     if (await database.isHeld(id)) {
       freeSince.delete(id)
-      return leaseLeft > 0 ? "live" : "silent"
+      return leaseLeft > 0 || calm() < (judge?.beatMs ?? 0) + RECONNECT_GRACE_MS ? "live" : "silent"
     }
     if (uptime === undefined) return "dead"
     if (!freeSince.has(id)) freeSince.set(id, performance.now())
@@ -47,15 +59,21 @@ export const workerTable = (
 
   return {
     async join(id, leaseMs) {
+      const standing = new Standing(leaseMs)
+      const renew = (): Promise<void> => standing.renew(() => enrol(id, leaseMs))
       // The lock comes before the row, or a peer could take this worker for dead. A failed renewal waits for the next.
-      const leave = await database.hold(id, () => void enrol(id, leaseMs).catch(() => {}))
+      const release = await database.hold(id, (held) => {
+        standing.shaken()
+        if (held) renew().catch(() => {})
+      })
       try {
-        await enrol(id, leaseMs)
+        await renew()
       } catch (error) {
-        await leave()
+        await release()
         throw error
       }
-      return { renew: () => enrol(id, leaseMs), leave }
+      standings.set(id, standing)
+      return { renew, lapsedAt: () => standing.lapsedAt(), leave: () => (standings.delete(id), release()) }
     },
     async peers(exceptId, thorough) {
       const sql = `SELECT id, ${now} - seen_at, lease_until - ${now} FROM gc_workers WHERE id <> ?`
@@ -64,7 +82,8 @@ export const workerTable = (
       for (const id of freeSince.keys()) if (!workers.some(([known]) => known === id)) freeSince.delete(id)
       const uptime = workers.length > 0 ? await database.uptime?.() : undefined
       const peers: Array<Peer> = []
-      for (const worker of workers) peers.push({ id: worker[0], state: await stateOf(worker, uptime) })
+      for (const worker of workers)
+        peers.push({ id: worker[0], state: await stateOf(worker, uptime, standings.get(exceptId)) })
       return peers
     },
     async forget(id) {

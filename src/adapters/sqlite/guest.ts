@@ -37,6 +37,9 @@ export const guestOf = (theirs: unknown, ours: Handle, path: string, bell: Bell 
   return {
     rows: (sql, params) => statements.rows(sql, params),
     write(batch) {
+      // As when an asynchronous schema has outlasted the transaction. The run would be stored whatever became of that.
+      if (!theirs.inTransaction)
+        throw new Refusal("invalid_argument", "The database given as `transaction` has not begun one.")
       let applied = false
       statements.run("SAVEPOINT gascity")
       try {

@@ -18,14 +18,18 @@ export const startWithin = ({ committer, actor }: LedgerService, guest: Guest, o
   addRun(draft, options)
   settle(draft)
   const { changes } = seal(draft, memory)
-  return andThen(guest.commit(changes), (inserted) => {
-    if (inserted) return undefined
-    return andThen(guest.run(options.id), (first) => {
-      if (first) return checkSameInput(first, options)
-      throw new Refusal(
-        "conflict",
-        `The key "${options.key}" was used after this transaction began. Try the transaction again.`,
-      )
+  const insert = (): Awaitable<void> =>
+    andThen(guest.commit(changes), (inserted) => {
+      if (inserted) return undefined
+      return andThen(guest.run(options.id), (first) => {
+        if (first) return checkSameInput(first, options)
+        throw new Refusal(
+          "conflict",
+          `The key "${options.key}" was used after this transaction began. Try the transaction again.`,
+        )
+      })
     })
-  })
+  if (options.key === undefined) return insert()
+  // On MySQL an insert that meets the first run locks it, and would hold up its workers until the application commits.
+  return andThen(guest.run(options.id), (first) => (first ? checkSameInput(first, options) : insert()))
 }

@@ -11,9 +11,10 @@ import { EventType, type NewEvent } from "../event.ts"
 import type { LedgerService } from "../ledger.ts"
 import type { Committer, Dispatcher } from "../ledger/committer.ts"
 import type { Draft } from "../ledger/draft.ts"
+import { COMMAND_TASK } from "../run.ts"
 import type { Changes } from "../store.ts"
 import { type Admission, admit, matches } from "./admission.ts"
-import { type Claim, report, type Result, SUSPECT_AFTER } from "./claim.ts"
+import { type Claim, passes, report, type Result, SUSPECT_AFTER } from "./claim.ts"
 import { canDo, Execution, type Tools } from "./execution.ts"
 import { disownStrays, rescuePeer } from "./recovery.ts"
 import { failed } from "./result.ts"
@@ -26,6 +27,8 @@ export interface WorkerSettings {
 }
 
 const OUTAGE_BACKOFF = { initialMs: 50, maxMs: 2000 }
+/** A commit that was given up on can still land at any time, so a worker that has had one looks for strays this often. */
+const AUDIT_MS = 5000
 
 export class QueueWorker implements Dispatcher<Admission> {
   readonly id: string = orderedId("worker")
@@ -45,6 +48,7 @@ export class QueueWorker implements Dispatcher<Admission> {
   private alone = false
   /** Set after a failure, until it is known that no commit claimed anything unheard of. */
   private unsure = false
+  private auditAt = Infinity
   private failures = 0
   private cancelRetry: (() => void) | undefined
   private onIdle: (() => void) | undefined
@@ -113,6 +117,7 @@ export class QueueWorker implements Dispatcher<Admission> {
   prepare(): Promise<void> | undefined {
     if (!this.unsure) return this.backlog.wantsRead(this.room) ? this.backlog.read(this.room) : undefined
     this.unsure = false
+    this.auditAt = performance.now() + AUDIT_MS
     return disownStrays(this.committer, this.id, this.unreported, (error) => this.failed(error)).then(() =>
       this.prepare(),
     )
@@ -155,12 +160,13 @@ export class QueueWorker implements Dispatcher<Admission> {
 
   private look(): void {
     this.backlog.invalidate()
+    this.unsure ||= performance.now() > this.auditAt
     if (this.room > 0 || this.unsure) this.committer.poke()
   }
 
   private execute(claim: Claim): void {
-    const { runId, lost } = claim.bead
-    const execution = new Execution(claim, this.tools, this.onEnd)
+    const { runId, lost, task } = claim.bead
+    const execution = new Execution(claim, this.tools, task === COMMAND_TASK ? this.onCommandEnd() : this.onEnd)
     this.held.set(runId, (this.held.get(runId) ?? 0) + 1)
     this.unreported.add(claim)
     this.running.add(execution)
@@ -173,6 +179,13 @@ export class QueueWorker implements Dispatcher<Admission> {
     this.running.delete(execution)
     this.alone = false
     this.report(execution.claim, result, 1)
+  }
+
+  /** A peer that gives up on this worker ends its commands before it takes them back. That must not count as failing. */
+  private onCommandEnd(): QueueWorker["onEnd"] {
+    const began = performance.now()
+    return (execution, result) =>
+      this.onEnd(execution, !passes(result) && this.lease!.lapsedSince(began) ? { kind: "interrupted" } : result)
   }
 
   private report(claim: Claim, result: Result, tries: number): void {
