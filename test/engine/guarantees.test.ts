@@ -3,46 +3,13 @@ import { setTimeout as sleep } from "node:timers/promises"
 import fc from "fast-check"
 import { describe, expect, it } from "vitest"
 import type { StepContext } from "../../src/index.ts"
-import { type Graph, graphFlows } from "../fixtures/graphs.ts"
+import { graphFlows } from "../fixtures/graphs.ts"
+import { graph, model } from "../fixtures/model.ts"
 import { makeDirectory } from "../support/city.ts"
 import { open, states } from "../support/engine.ts"
 import { follow } from "../support/events.ts"
 import { STORES } from "../support/stores.ts"
 import { linesOf, spawnWorker } from "../support/workers.ts"
-
-const mostly = <A>(usual: A, ...others: Array<A>) =>
-  fc.oneof({ weight: 4, arbitrary: fc.constant(usual) }, { weight: 1, arbitrary: fc.constantFrom(...others) })
-
-const graph = fc
-  .array(
-    fc.record({
-      picks: fc.array(fc.nat(), { maxLength: 3 }),
-      when: mostly<Graph[0]["when"]>("passed", "always", "failed"),
-      attempts: fc.nat(3),
-      throws: mostly(0, 1, 2),
-      iterations: mostly(0, 1, 2, 3),
-      rejections: fc.nat(2),
-    }),
-    { minLength: 1, maxLength: 14, size: "max" },
-  )
-  .map((steps) =>
-    steps.map(({ picks, when, ...step }, i) => {
-      const needs = i === 0 ? [] : [...new Set(picks.map((pick) => pick % i))]
-      return { ...step, needs, when: needs.length > 0 ? when : "passed" }
-    }),
-  )
-
-/** What each step must come to, by the documented rules alone. */
-const model = (steps: Graph) => {
-  const upsetting: Array<boolean> = []
-  return steps.map(({ needs, when, attempts, throws, iterations, rejections }) => {
-    const upset = needs.some((need) => upsetting[need])
-    const runs = when === "always" || (when === "failed") === upset
-    const passes = throws < Math.max(attempts, 1) && (iterations === 0 || rejections < iterations)
-    upsetting.push((runs && !passes) || (upset && when !== "failed"))
-    return !runs ? "skipped" : passes ? "passed" : "failed"
-  })
-}
 
 describe.each(STORES)("random graphs on $name", ({ fresh }) => {
   it.each([1, 2])("end as the rules say although workers are killed (seed %i)", async (seed) => {
