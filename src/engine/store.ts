@@ -28,7 +28,7 @@ export interface Session {
   beadsOfRuns(runIds: ReadonlyArray<string>): Promise<Array<Bead>>
   /** The edges that have one of these beads at the given end. */
   edges(end: "from" | "to", ids: ReadonlyArray<string>): Promise<Array<Edge>>
-  /** The edges that have a bead of these runs at either end, each once. */
+  /** The edges that have a bead of these runs at either end, each once, and perhaps some others. */
   edgesOfRuns(runIds: ReadonlyArray<string>): Promise<Array<Edge>>
   runs(ids: ReadonlyArray<string>): Promise<Array<Run>>
   recipe(hash: string): Promise<string | undefined>

@@ -36,6 +36,8 @@ export const dialectOf = (collation: string): MysqlDialect => {
     table: { compact: table, churning: table, plain: table },
     whereSet: () => "",
     inList: (column) => `${column} IN (SELECT v FROM JSON_TABLE(?, '$[*]' COLUMNS (v ${types.key} PATH '$')) list)`,
+    inRuns: (name, column) => `JSON_TABLE(?, '$[*]' COLUMNS (value ${types.key} PATH '$')) r STRAIGHT_JOIN ${name} t
+      ON t.${column} >= r.value AND t.${column} < CONCAT(r.value, '/')`,
     contains: (column) => `INSTR(${column}, ?) > 0`,
     upsert: (_key, columns) =>
       `ON DUPLICATE KEY UPDATE ${columns.map((name) => `${name} = VALUES(${name})`).join(", ")}`,

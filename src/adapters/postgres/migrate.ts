@@ -5,6 +5,9 @@ import { query, type Queryable } from "./client.ts"
 import { DIALECT, qualify, QUEUE_SCHEMA, SCHEMA } from "./dialect.ts"
 import { ROUTINE } from "./routine.ts"
 
+/** Compressing a commit's events takes longer than writing them. */
+const UNCOMPRESSED = "ALTER TABLE gc_events ALTER body SET STORAGE EXTERNAL"
+
 const versionOf = async (client: Queryable): Promise<number> => {
   // A query on the catalog sees what has just committed, where to_regclass may go by this session's cache.
   const found = await query(client, "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = ?", [
@@ -48,7 +51,12 @@ export const prepareStore = async (pool: Pool, name: string, access: Access): Pr
     const version = await versionOf(client)
     if (needsMigration(name, version, access)) {
       await migrateQueue(client)
-      const statements = [`CREATE SCHEMA IF NOT EXISTS ${SCHEMA}`, ...migrationsFrom(version, DIALECT), ROUTINE]
+      const statements = [
+        `CREATE SCHEMA IF NOT EXISTS ${SCHEMA}`,
+        ...migrationsFrom(version, DIALECT),
+        UNCOMPRESSED,
+        ROUTINE,
+      ]
       await client.query(statements.map(qualify).join(";\n"))
     }
     await client.query("COMMIT")

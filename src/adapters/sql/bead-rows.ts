@@ -2,7 +2,7 @@
 import { Key } from "../../base/keys.ts"
 import { type Bead, BLANK, phaseOf } from "../../engine/bead.ts"
 import type { Changes } from "../../engine/store.ts"
-import type { Row, Value, Write } from "./database.ts"
+import { type Dialect, type Row, type Value, type Write } from "./database.ts"
 import { namesOf, STATEMENTS } from "./statements.ts"
 
 const UPDATES = [STATEMENTS.setCounts, STATEMENTS.setState, STATEMENTS.setContent]
@@ -97,7 +97,7 @@ const sameState = (a: Bead, b: Bead): boolean =>
   a.deferUntil === b.deferUntil &&
   phaseOf(a) === phaseOf(b)
 
-/** Runs that start together advance together. With their Nth beads side by side, each commit writes fewer pages. */
+/** Runs that start together advance together. With their Nth beads side by side, each commit writes fewer of a file's pages. */
 const abreast = (beads: ReadonlyArray<Bead>): Array<Bead> => {
   const ranks: Array<Array<Bead>> = []
   let rank = 0
@@ -108,7 +108,7 @@ const abreast = (beads: ReadonlyArray<Bead>): Array<Bead> => {
   return ranks.flat()
 }
 
-export const beadWrites = ({ inserted, updated }: Changes): Array<Write> => {
+export const beadWrites = ({ inserted, updated }: Changes, { singleWriter }: Dialect): Array<Write> => {
   const rows: Array<Array<Row>> = [[], [], []]
   for (const { before, after } of updated) {
     const groups = !sameContent(before, after) ? 3 : sameState(before, after) ? 1 : 2
@@ -118,6 +118,6 @@ export const beadWrites = ({ inserted, updated }: Changes): Array<Write> => {
   }
   return [
     ...UPDATES.map((statement, index): Write => [statement, rows[index]!]),
-    [STATEMENTS.addBead, abreast(inserted).map((bead) => encode(bead, 4))],
+    [STATEMENTS.addBead, (singleWriter ? abreast(inserted) : inserted).map((bead) => encode(bead, 4))],
   ]
 }

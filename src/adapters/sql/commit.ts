@@ -14,7 +14,7 @@ export const batchOf = (dialect: Dialect, changes: Changes): Batch => {
   const { events, enqueued } = changes
   const token = dialect.singleWriter ? undefined : orderedId("commit")
   const writes: Array<Write> = [
-    ...beadWrites(changes),
+    ...beadWrites(changes, dialect),
     [STATEMENTS.addRecipe, changes.recipes.map(({ hash, text }) => [hash, text])],
     [
       STATEMENTS.addRun,

@@ -54,6 +54,11 @@ export interface Dialect {
   readonly whereSet: (column: string) => string
   /** A condition that `column` is in a list, which is given as one parameter holding JSON. */
   readonly inList: (column: string) => string
+  /**
+   * What follows FROM, to get the rows `t` of a table whose `column` is in the range of ids of some run. The runs are
+   * one parameter holding JSON. A run's beads are `<root>` and `<root>.<n>`, so they need no index of their own.
+   */
+  readonly inRuns: (table: string, column: string) => string
   /** A condition that `column` contains the text of one parameter. */
   readonly contains: (column: string) => string
   /** What makes an INSERT set these columns of the row that has its `key` already. */

@@ -38,7 +38,6 @@ const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
       notes ${text} NOT NULL,
       description ${text} NOT NULL
     )${churning}`,
-    `CREATE INDEX gc_beads_run ON gc_beads (run_id)${whereSet("run_id")}`,
     `CREATE INDEX gc_beads_live ON gc_beads (phase, route, priority, serial)${whereSet("phase")}`,
     `CREATE TABLE gc_edges (
       to_id ${key} NOT NULL,

@@ -15,17 +15,18 @@ const decodeEdge = ([from, to, type]: Row): Edge => ({ from, to, type }) as Edge
 const decodeRun = ([id, formula, recipe, key, input, settings]: Row): Run =>
   ({ id, formula, recipe, key, input, settings: JSON.parse(settings as string) as unknown }) as Run
 
+const OWN_COLUMNS = BEAD_COLUMNS.replaceAll(/\w+/g, "t.$&")
 const RUNS = `SELECT ${namesOf(STATEMENTS.addRun)} FROM gc_runs`
 
 const sessionOn = (connection: Connection, dialect: Dialect): Session => {
-  const { inList } = dialect
+  const { inList, inRuns } = dialect
   const select = (sql: string, ...lists: ReadonlyArray<ReadonlyArray<string>>): Promise<Array<Row>> =>
     connection.rows(
       sql,
       lists.map((list) => JSON.stringify(list)),
     )
   const beads = `SELECT ${BEAD_COLUMNS} FROM gc_beads`
-  const edges = "SELECT e.from_id, e.to_id, e.type FROM"
+  const edges = "SELECT t.from_id, t.to_id, t.type FROM"
   return {
     async beads(ids) {
       const roots = `SELECT run_id FROM gc_beads WHERE ${inList("id")}`
@@ -36,14 +37,22 @@ const sessionOn = (connection: Connection, dialect: Dialect): Session => {
       )
       return rows.map(decodeBead)
     },
-    beadsOfRuns: async (ids) => (await select(`${beads} WHERE ${inList("run_id")}`, ids)).map(decodeBead),
+    beadsOfRuns: async (ids) =>
+      (
+        await select(`SELECT ${OWN_COLUMNS} FROM ${inRuns("gc_beads", "id")} WHERE t.run_id = r.value`, [
+          ...new Set(ids),
+        ])
+      ).map(decodeBead),
     edges: async (end, ids) =>
-      (await select(`${edges} gc_edges e WHERE ${inList(`e.${end}_id`)}`, ids)).map(decodeEdge),
-    async edgesOfRuns(ids) {
-      const at = (end: string): string =>
-        `${edges} gc_beads b JOIN gc_edges e ON e.${end}_id = b.id WHERE ${inList("b.run_id")}`
-      return (await select(`${at("from")} UNION ${at("to")}`, ids, ids)).map(decodeEdge)
-    },
+      (await select(`${edges} gc_edges t WHERE ${inList(`t.${end}_id`)}`, ids)).map(decodeEdge),
+    edgesOfRuns: async (ids) =>
+      (
+        await select(
+          `${edges} ${inRuns("gc_edges", "from_id")} UNION ${edges} ${inRuns("gc_edges", "to_id")}`,
+          ids,
+          ids,
+        )
+      ).map(decodeEdge),
     runs: async (ids) => (await select(`${RUNS} WHERE ${inList("id")}`, ids)).map(decodeRun),
     recipe: async (hash) =>
       (await connection.rows("SELECT formulas FROM gc_recipes WHERE hash = ?", [hash]))[0]?.[0] as string | undefined,
@@ -77,6 +86,8 @@ export const sqlStore = (database: Database): StoreService => {
         .oneOf("status", query.statuses)
         .oneOf("assignee", query.assignees)
         .oneOf("type", query.types)
+        .add("id >= ?", query.runId)
+        .add("id < ?", query.runId && `${query.runId}/`)
         .add("run_id = ?", query.runId)
         .add("holder = ?", query.holder)
         .add(dialect.contains("id"), query.idContains)

@@ -14,6 +14,8 @@ export const DIALECT: Dialect = {
   table: { compact: " WITHOUT ROWID", churning: "", plain: "" },
   whereSet: (column) => ` WHERE ${column} IS NOT NULL`,
   inList: (column) => `${column} IN (SELECT value FROM json_each(?))`,
+  inRuns: (table, column) =>
+    `json_each(?) r CROSS JOIN ${table} t ON t.${column} >= r.value AND t.${column} < r.value || '/'`,
   contains: (column) => `instr(${column}, ?) > 0`,
   now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
   upsert: (key, columns) =>
