@@ -20,12 +20,11 @@ const types: CustomTypesConfig = {
 }
 
 /** For statements that graphile-worker makes, which get our parsers and our time limit. */
-export const forQueue = (pool: Pool): Queryable =>
+export const forQueue = (pool: Queryable): Queryable =>
   ({
-    query: (config: QueryConfig) => pool.query({ ...config, types, query_timeout: QUERY_TIMEOUT_MS } as QueryConfig),
+    query: (config: QueryConfig) => (pool as ClientBase).query({ ...config, types, query_timeout: QUERY_TIMEOUT_MS } as QueryConfig),
   }) as Queryable
 
-/** Statements are not named, so they work behind any pooler. */
 export const query = async (client: Queryable, sql: string, params: Row = []): Promise<Array<Row>> => {
   const values = params.map((value) =>
     typeof value === "string" && value.startsWith('["') ? storableJson(value) : storableText(value),

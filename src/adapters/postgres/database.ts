@@ -1,4 +1,4 @@
-import pg, { type Pool, type PoolClient } from "pg"
+import pg, { type Pool, type PoolClient, type QueryConfig } from "pg"
 import { StoreError } from "../../base/errors.ts"
 import { Address } from "../sql/address.ts"
 import type { Access, Batch, Connection, Database, Row } from "../sql/database.ts"
@@ -9,11 +9,12 @@ import { DIALECT } from "./dialect.ts"
 import { guestOf } from "./guest.ts"
 import { prepareStore } from "./migrate.ts"
 import { LOCK_KEY, Notices } from "./notices.ts"
+import { queryPrepared } from "./prepared.ts"
 import { argumentOf, CALL } from "./routine.ts"
 
 export interface Postgres {
   readonly database: Database
-  readonly pool: Pool
+  readonly pool: Queryable
   readonly explain: (error: unknown) => Error
   /** Tells other workers that there are jobs. */
   readonly announce: () => Promise<void>
@@ -63,6 +64,11 @@ export const openPostgres = async (source: string | Pool, access: Access): Promi
   )
   if (!exists) return release().then(() => undefined)
 
+  /** Set once a worker has its lock, which shows that no transaction pooler is in between. */
+  let direct = false
+  const queries = {
+    query: (config: QueryConfig) => (direct ? queryPrepared(pool, config) : pool.query(config)),
+  } as Queryable
   const notices = new Notices(pool, (error) => explain(address, error))
   const rows = (client: Queryable, sql: string, params?: Row): Promise<Array<Row>> =>
     query(client, sql, params).catch(fail)
@@ -89,12 +95,16 @@ export const openPostgres = async (source: string | Pool, access: Access): Promi
   const database = resilient({
     dialect: DIALECT,
     name: address.name,
-    rows: (sql, params) => rows(pool, sql, params),
-    write: (batch) => write(pool, batch),
+    rows: (sql, params) => rows(queries, sql, params),
+    write: (batch) => write(queries, batch),
     execute: (sql, params) => rows(pool, sql, params).then(ignore),
     transaction,
     subscribe: (listener) => notices.subscribe(listener),
-    hold: notices.sentinel.hold,
+    async hold(name, regained) {
+      const release = await notices.sentinel.hold(name, regained)
+      direct = pool !== source
+      return release
+    },
     isHeld: async (name) =>
       (await rows(pool, `SELECT pg_try_advisory_xact_lock_shared(${LOCK_KEY})`, [name]))[0]![0] === 0,
     discard: async () => {},
@@ -103,7 +113,12 @@ export const openPostgres = async (source: string | Pool, access: Access): Promi
     guest: guestOf,
     close: () => notices.close().then(release),
   })
-  return { database, pool, explain: (error) => explain(address, error), announce: () => notices.send().catch(fail) }
+  return {
+    database,
+    pool: queries,
+    explain: (error) => explain(address, error),
+    announce: () => notices.send().catch(fail),
+  }
 }
 
 const UPTIME = `SELECT (extract(epoch FROM now() - greatest(pg_postmaster_start_time(), max(backend_start))) * 1000)::bigint

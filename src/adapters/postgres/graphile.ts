@@ -6,12 +6,19 @@ import type { EnhancedWithPgClient, Job as Fetched, TaskList } from "graphile-wo
 import { Logger } from "graphile-worker/dist/logger.js"
 import { batchGetJobs } from "graphile-worker/dist/sql/getJobs.js"
 import { returnJobs } from "graphile-worker/dist/sql/returnJobs.js"
-import type { Pool } from "pg"
+import type { QueryConfig } from "pg"
 import { forQueue, type Queryable } from "./client.ts"
 import { QUEUE_SCHEMA } from "./dialect.ts"
 
 export const queueOptions = (): CompiledSharedOptions =>
   processSharedOptions({ schema: QUEUE_SCHEMA, noPreparedStatements: true, logger: new Logger(() => () => {}) })
+
+/** A reservation that a crash undoes has lost nothing, so a fetch need not wait for the disk. */
+const unsynced = (text: string): string =>
+  text.replace(
+    /returning \*$/,
+    "returning jobs.id, jobs.task_id, jobs.payload, set_config('synchronous_commit', 'off', true)",
+  )
 
 export interface Fetcher {
   fetch(count: number, exceptFlags: ReadonlyArray<string>): Promise<Array<Fetched>>
@@ -19,11 +26,12 @@ export interface Fetcher {
 }
 
 /** Make a new one after any failure: graphile-worker remembers a failed look-up of its tasks for ever. */
-export const fetcher = (pool: Pool, workerId: string, tasks: ReadonlyArray<string>): Fetcher => {
+export const fetcher = (pool: Queryable, workerId: string, tasks: ReadonlyArray<string>): Fetcher => {
   const options = queueOptions()
   const taskList: TaskList = Object.fromEntries(tasks.map((task) => [task, () => {}]))
   // Each of its statements stands alone, so the pool can play the client.
-  const use = (body: (client: Queryable) => unknown): unknown => body(forQueue(pool))
+  const client = { query: (config: QueryConfig) => forQueue(pool).query({ ...config, text: unsynced(config.text) }) }
+  const use = (body: (given: typeof client) => unknown): unknown => body(client)
   const withClient = Object.assign(use, { withRetries: use }) as unknown as EnhancedWithPgClient
   return {
     fetch: (count, exceptFlags) => batchGetJobs(options, withClient, taskList, workerId, [...exceptFlags], count),

@@ -52,11 +52,17 @@ const QUEUE_SQL = new Map<Statement, string>([
   ],
 ])
 
-/** Tables start empty, and a plan that scans one would be kept as it grew. */
+/** Settings for plans that are kept. Tables start empty, and a plan that scans one would stay as it grew. */
+export const BY_INDEX: ReadonlyArray<string> = [
+  ...["enable_seqscan", "enable_hashjoin", "enable_mergejoin", "enable_bitmapscan", "jit"].map(
+    (name) => `SET ${name} = off`,
+  ),
+  "SET plan_cache_mode = force_generic_plan",
+]
+
 export const ROUTINE: string = `
 CREATE OR REPLACE FUNCTION gc_commit(batch jsonb, notice text) RETURNS boolean LANGUAGE plpgsql
-SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_bitmapscan = off
-SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+${BY_INDEX.join(" ")} AS $$
 DECLARE
   part jsonb;
   changed bigint;
