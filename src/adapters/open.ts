@@ -39,7 +39,9 @@ export const findStore = (source: StoreSource, access: Access): Promise<OpenStor
   if (typeof source === "object" && source !== null && "totalCount" in source) return postgres(source as Pool, access)
   // What only looks like a URL is never taken for a file: its name would hold the password.
   const scheme =
-    typeof source === "string" && source !== "" ? (/^\W*([a-z][\w+.-]+):|:\/\/|\bpassword\s*=/i.exec(source)?.[0] ?? "") : undefined
+    typeof source === "string" && source !== ""
+      ? (/^\W*([a-z][\w+.-]+):|:\/\/|\bpassword\s*=/i.exec(source)?.[0] ?? "")
+      : undefined
   if (scheme === "" || source === MEMORY) return sqlite(source as string, access)
   if (/^postgres(ql)?:$/i.test(scheme ?? "")) return postgres(source as string, access)
   if (/^(mysql|mariadb):$/i.test(scheme ?? "")) return mysql(source as string, access)

@@ -21,3 +21,10 @@ let lastSerial = 0
 
 /** Rises with every call and with time: the order in which beads were made. */
 export const nextSerial = (now: number): number => (lastSerial = Math.max(lastSerial + 1, now * 1000))
+
+/** In [0, 1), and always the same for one text. */
+export const scatter = (text: string): number => {
+  let hash = 0x811c9dc5
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193)
+  return (Math.imul(hash, 0x9e3779b1) >>> 0) / 2 ** 32
+}

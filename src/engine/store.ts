@@ -70,6 +70,8 @@ export interface Guest {
 export type StoreSource = string | { readonly totalCount: number } | { readonly pragma: unknown }
 
 export interface StoreService extends Session {
+  /** Whether another process does the work of a commit. */
+  readonly remote: boolean
   /** Its address, without any secret. */
   readonly name: string
   /** Runs `body` while no other writer can change these runs and plain beads. `body` commits at most once, last, and is run again if the connection breaks before that. */

@@ -30,7 +30,7 @@ export class Watch {
 
   constructor(committer: Committer) {
     this.committer = committer
-    committer.listeners.add((changes) => this.onLocal(changes))
+    committer.listeners.add((changes, inMemory) => this.onLocal(changes, inMemory))
   }
 
   /** `watcher` hears of every commit made after this resolves, until the function that it gives is called. */
@@ -74,11 +74,11 @@ export class Watch {
     }
   }
 
-  private onLocal({ events }: Changes): void {
+  private onLocal({ events }: Changes, inMemory: (runId: string) => Array<Bead> | undefined): void {
     if (this.watchers.size === 0) return
     const notable = events.filter(({ type }) => isNotable(type))
     for (const watcher of this.watchers) {
-      if (notable.length > 0) watcher.notable?.(notable, (runId) => this.committer.beadsInMemory(runId))
+      if (notable.length > 0) watcher.notable?.(notable, inMemory)
       watcher.local?.()
     }
   }

@@ -54,7 +54,7 @@ export const runHandle = <Outputs>(
     if (beads.length === 0) throw noSuchRun(id)
     return summarize(beads, committer.clock.now())
   },
-  cancel: () => committer.submit(actor, (draft) => cancelRun(draft, id)),
+  cancel: () => committer.submit(actor, (draft) => cancelRun(draft, id), id),
   approve: (stepId) =>
     committer.submit(actor, (draft) => {
       if (draft.find(id)?.runId !== id) throw noSuchRun(id)

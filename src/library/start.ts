@@ -53,7 +53,7 @@ export const start = (
 ): Awaitable<string> =>
   andThen(newRun(workflow, input, options), async (run) => {
     const { committer, actor } = ledger
-    if (!("transaction" in options)) return committer.submit(actor, (draft) => startRun(draft, run).id)
+    if (!("transaction" in options)) return committer.submit(actor, (draft) => startRun(draft, run).id, run.id)
     const guest = committer.store.guest(options.transaction)
     await startWithin(ledger, guest, run)
     return run.id

@@ -5,6 +5,8 @@ import type { Feed, Job } from "./queue.ts"
 const HOLD_MS = 250
 
 const isReserved = (job: Job): boolean => job.receipt !== undefined
+/** Tells a job from another in a later read. */
+const nameOf = (job: Job): string => job.receipt ?? job.subject
 
 /** One worker's view of the head of the queue. It is read again only when it may have changed or has run short. */
 export class Backlog {
@@ -13,6 +15,7 @@ export class Backlog {
   /** Whether the queue holds more behind `jobs`. */
   more = false
   private stale = true
+  private reading: Promise<void> | undefined
   private cancelWake: (() => void) | undefined
   private cancelHold: (() => void) | undefined
   private readonly feed: Feed
@@ -34,7 +37,13 @@ export class Backlog {
     return room > 0 && (this.stale || (this.more && this.jobs.length < room))
   }
 
-  async read(room: number): Promise<void> {
+  /** Reads the queue if that is called for, or joins the read that is under way. */
+  refresh(room: number): Promise<void> | undefined {
+    if (!this.reading && this.wantsRead(room)) this.reading = this.read(room).finally(() => (this.reading = undefined))
+    return this.reading
+  }
+
+  private async read(room: number): Promise<void> {
     // Cleared first: a change during the read must cause another.
     this.stale = false
     try {
@@ -51,7 +60,8 @@ export class Backlog {
 
   /** Drops the jobs that an admission has dealt with. */
   settle(claimed: ReadonlySet<Job>, declined: ReadonlySet<Job>, room: number): void {
-    if (claimed.size + declined.size > 0) this.jobs = this.jobs.filter((job) => !claimed.has(job) && !declined.has(job))
+    const gone = new Set([...claimed, ...declined].map(nameOf))
+    if (gone.size > 0) this.jobs = this.jobs.filter((job) => !gone.has(nameOf(job)))
     this.giveBack([...declined])
     if (!this.jobs.some(isReserved)) this.stopHolding()
     else if (room === 0 && !this.more) this.letGo()

@@ -22,7 +22,8 @@ const types: CustomTypesConfig = {
 /** For statements that graphile-worker makes, which get our parsers and our time limit. */
 export const forQueue = (pool: Queryable): Queryable =>
   ({
-    query: (config: QueryConfig) => (pool as ClientBase).query({ ...config, types, query_timeout: QUERY_TIMEOUT_MS } as QueryConfig),
+    query: (config: QueryConfig) =>
+      (pool as ClientBase).query({ ...config, types, query_timeout: QUERY_TIMEOUT_MS } as QueryConfig),
   }) as Queryable
 
 export const query = async (client: Queryable, sql: string, params: Row = []): Promise<Array<Row>> => {

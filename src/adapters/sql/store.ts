@@ -72,6 +72,7 @@ export const sqlStore = (database: Database): StoreService => {
   const { dialect } = database
   return {
     ...sessionOn(database, dialect),
+    remote: !dialect.singleWriter,
     name: database.name,
     locked: (ids, body) =>
       database.transaction(async (connection) => {

@@ -1,5 +1,4 @@
 // The one rule by which a worker picks its work, whether that has just become due or has waited in the queue.
-import type { Backlog } from "../../queue/backlog.ts"
 import { byUrgency, type Job, type JobFilter } from "../../queue/queue.ts"
 import { type Bead, inRun, phaseOf } from "../bead.ts"
 import { familyOf, jobOf, newlyQueued } from "../ledger/changes.ts"
@@ -11,7 +10,11 @@ export interface Capacity {
   readonly room: number
   /** Whether the worker is running nothing. */
   readonly empty: boolean
-  readonly backlog: Pick<Backlog, "jobs" | "more">
+  /** Jobs in view, most urgent first, and whether the queue has more. */
+  readonly jobs: ReadonlyArray<Job>
+  readonly more: boolean
+  /** Whether a run is this lane's. Another lane's jobs keep their place in the line, and are left to it. */
+  readonly isOurs: (family: string) => boolean
   readonly filter: JobFilter
   readonly canDo: (bead: Bead) => boolean
 }
@@ -30,7 +33,10 @@ export interface Admission {
 export const matches = (filter: JobFilter, task: string, family: string, subject: string): boolean =>
   filter.tasks.includes(task) && family === (filter.family ?? family) && subject === (filter.subject ?? subject)
 
-export const admit = (draft: Draft, { workerId, room, empty, backlog, filter, canDo }: Capacity): Admission => {
+export const admit = (
+  draft: Draft,
+  { workerId, room, empty, jobs, more, isOurs, filter, canDo }: Capacity,
+): Admission => {
   const admission = {
     claims: [] as Array<Claim>,
     claimed: new Set<Job>(),
@@ -41,14 +47,18 @@ export const admit = (draft: Draft, { workerId, room, empty, backlog, filter, ca
   if (room <= 0) return admission
   const isDue = (bead: Bead): boolean => phaseOf(bead) === "queued" && (bead.deferUntil ?? 0) <= draft.now
   const fresh = newlyQueued(draft)
-    .filter((bead) => isDue(bead) && matches(filter, bead.task!, familyOf(bead), bead.id) && canDo(bead))
+    .filter(
+      (bead) =>
+        isDue(bead) && matches(filter, bead.task!, familyOf(bead), bead.id) && canDo(bead) && isOurs(familyOf(bead)),
+    )
     .sort(byUrgency)
-  const waiting = backlog.jobs.slice(0, room)
+  const waiting = jobs.slice(0, room)
   // Work that has just become due may not pass more urgent work that lies beyond the part of the queue in view.
-  const horizon = backlog.more || backlog.jobs.length > room ? waiting.at(-1) : undefined
+  const horizon = more || jobs.length > room ? waiting.at(-1) : undefined
   const line = [...waiting, ...fresh.slice(0, room).filter((bead) => !horizon || bead.priority <= horizon.priority)]
     .sort(byUrgency)
     .slice(0, room)
+    .filter((next) => !("subject" in next) || isOurs(next.family))
   const beads = draft.findAll(line.map((next) => ("subject" in next ? next.subject : next.id)))
 
   const chosen = new Set<Bead>()

@@ -26,11 +26,12 @@ export const rescuePeer = async (
 export const disownStrays = async (
   committer: Committer,
   workerId: string,
-  known: ReadonlySet<Claim>,
+  known: () => ReadonlyArray<Claim>,
   onError: (error: unknown) => void,
 ): Promise<void> => {
-  const tags = new Set([...known].map((claim) => tagOf(claim.bead)))
-  for (const bead of await claimsOf(committer, workerId)) {
+  const claimed = await claimsOf(committer, workerId)
+  const tags = new Set(known().map((claim) => tagOf(claim.bead)))
+  for (const bead of claimed) {
     if (!tags.has(tagOf(bead))) committer.submit(workerId, (draft) => disown(draft, bead)).catch(onError)
   }
 }

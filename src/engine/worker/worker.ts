@@ -9,15 +9,18 @@ import { Lease } from "../../queue/lease.ts"
 import type { JobFilter, QueueService } from "../../queue/queue.ts"
 import { EventType, type NewEvent } from "../event.ts"
 import type { LedgerService } from "../ledger.ts"
-import type { Committer, Dispatcher } from "../ledger/committer.ts"
+import { familyOf } from "../ledger/changes.ts"
+import type { Committer } from "../ledger/committer.ts"
 import type { Draft } from "../ledger/draft.ts"
+import type { Dispatcher } from "../ledger/lane.ts"
 import { COMMAND_TASK } from "../run.ts"
 import type { Changes } from "../store.ts"
 import { type Admission, admit, matches } from "./admission.ts"
-import { type Claim, passes, report, type Result, SUSPECT_AFTER } from "./claim.ts"
+import { type Claim, passes, report, type Result } from "./claim.ts"
 import { canDo, Execution, type Tools } from "./execution.ts"
 import { disownStrays, rescuePeer } from "./recovery.ts"
 import { failed } from "./result.ts"
+import { Slots } from "./slots.ts"
 
 export interface WorkerSettings {
   readonly concurrency: number
@@ -37,15 +40,10 @@ export class QueueWorker implements Dispatcher<Admission> {
   private readonly settings: WorkerSettings
   private readonly backlog: Backlog
   private readonly filter: JobFilter & { readonly except: Array<string> }
-  private readonly running = new Set<Execution>()
-  private readonly unreported = new Set<Claim>()
-  /** By run: how many claims are unreported. */
-  private readonly held = new Map<string, number>()
+  private readonly slots: Slots
   private lease: Lease | undefined
   private unwatch: (() => void) | undefined
   private state: "working" | "stopping" | "stopped" = "working"
-  /** While a suspect runs, nothing else does. */
-  private alone = false
   /** Set after a failure, until it is known that no commit claimed anything unheard of. */
   private unsure = false
   private auditAt = Infinity
@@ -57,6 +55,7 @@ export class QueueWorker implements Dispatcher<Admission> {
     this.committer = committer
     this.tools = tools
     this.settings = settings
+    this.slots = new Slots(settings.concurrency, committer.lanes.length)
     this.filter = { ...settings.filter, except: [] }
     this.backlog = new Backlog(queue.feed(this.id, this.filter), tools.clock, () => this.look())
   }
@@ -95,11 +94,11 @@ export class QueueWorker implements Dispatcher<Admission> {
   async stop(graceMs: number): Promise<void> {
     this.state = "stopping"
     // A commit under way may still be claiming for this worker.
-    await this.committer.submit(this.id, () => {}).catch(() => {})
-    const idle = new Promise<void>((resolve) => (this.held.size === 0 ? resolve() : (this.onIdle = resolve)))
+    await this.committer.drained()
+    const idle = new Promise<void>((resolve) => (this.slots.idle ? resolve() : (this.onIdle = resolve)))
     const { clock } = this.tools
     if (!(await settlesWithin(clock, graceMs, idle))) {
-      for (const execution of this.running) execution.abort("The worker is stopping.")
+      for (const execution of this.slots.running) execution.abort("The worker is stopping.")
       await settlesWithin(clock, 10_000, idle)
     }
     this.state = "stopped"
@@ -107,46 +106,74 @@ export class QueueWorker implements Dispatcher<Admission> {
     this.backlog.close()
     this.cancelRetry?.()
     this.unwatch?.()
-    await this.lease?.end(this.held.size === 0 && !this.unsure)
+    await this.lease?.end(this.slots.idle && !this.unsure)
   }
 
   holds(runId: string): boolean {
-    return this.held.has(runId)
+    return this.slots.holds(runId)
   }
 
-  prepare(): Promise<void> | undefined {
-    if (!this.unsure) return this.backlog.wantsRead(this.room) ? this.backlog.read(this.room) : undefined
+  prepare(lane: number): Promise<void> | undefined {
+    if (!this.unsure) return this.backlog.refresh(this.roomFor(lane))
     this.unsure = false
     this.auditAt = performance.now() + AUDIT_MS
-    return disownStrays(this.committer, this.id, this.unreported, (error) => this.failed(error)).then(() =>
-      this.prepare(),
-    )
+    const onError = (error: unknown): void => this.tryLater(error)
+    return disownStrays(this.committer, this.id, () => this.slots.claims(), onError).then(() => this.prepare(lane))
   }
 
-  admit(draft: Draft): Admission {
-    const { id: workerId, room, backlog, filter, running, tools } = this
-    return admit(draft, {
-      workerId,
-      room,
-      backlog,
-      filter,
-      empty: running.size === 0,
+  admit(lane: number, draft: Draft): Admission {
+    const { backlog, slots, committer, tools } = this
+    const taken = slots.takenBeside(lane)
+    const admission = admit(draft, {
+      workerId: this.id,
+      room: this.roomFor(lane),
+      jobs: taken.size === 0 ? backlog.jobs : backlog.jobs.filter((job) => !taken.has(job.subject)),
+      more: backlog.more,
+      isOurs: (family) => committer.laneOf(family) === lane,
+      filter: this.filter,
+      empty: slots.isEmptyFor(lane),
       canDo: (bead) => canDo(tools, bead),
     })
+    slots.claiming(lane, admission)
+    return admission
   }
 
-  admitted({ claims, claimed, declined, beyond, draining }: Admission, changes: Changes | undefined): void {
+  admitted(
+    lane: number,
+    { claims, claimed, declined, beyond, draining }: Admission,
+    changes: Changes | undefined,
+  ): void {
+    const { backlog, slots, committer } = this
     if (!this.unsure) this.failures = 0
     this.filter.except.push(...beyond)
-    for (const claim of claims) this.execute(claim)
-    this.backlog.settle(claimed, declined, this.room)
-    if (changes?.enqueued.some((job) => matches(this.filter, job.task, job.family, job.subject)))
-      this.backlog.invalidate()
-    const unfinished = this.backlog.wantsRead(this.room) || (this.room > 0 && this.backlog.jobs.length > 0)
-    if (unfinished && !draining && !this.unsure) this.committer.poke()
+    slots.committed(lane, draining)
+    for (const claim of claims) {
+      const execution = new Execution(
+        claim,
+        this.tools,
+        claim.bead.task === COMMAND_TASK ? this.onCommandEnd() : this.onEnd,
+      )
+      slots.started(execution)
+      execution.start()
+    }
+    backlog.settle(claimed, declined, slots.free)
+    if (changes?.enqueued.some((job) => matches(this.filter, job.task, job.family, job.subject))) backlog.invalidate()
+    if (slots.free === 0 || this.unsure || this.state !== "working") return
+    // A lane that has done nothing wakes nobody who has nothing to do, or the two would wake each other for ever.
+    const waitedFor = new Set(backlog.jobs.slice(0, slots.free).map((job) => committer.laneOf(job.family)))
+    const moved = changes !== undefined || declined.size > 0
+    if (!moved && this.roomFor(lane) === 0) return
+    if (!moved || draining) waitedFor.delete(lane)
+    if (!draining && backlog.wantsRead(moved ? slots.free : this.roomFor(lane))) waitedFor.add(lane)
+    for (const next of waitedFor) committer.lanes[next]!.poke()
   }
 
-  failed(error: unknown): void {
+  failed(lane: number, error: unknown): void {
+    this.slots.committed(lane, false)
+    this.tryLater(error)
+  }
+
+  private tryLater(error: unknown): void {
     this.unsure = true
     if (this.failures++ === 0) this.settings.logger.warn(`${messageOf(error)} The worker will keep trying.`)
     this.cancelRetry?.()
@@ -154,31 +181,21 @@ export class QueueWorker implements Dispatcher<Admission> {
     this.cancelRetry = this.tools.clock.after(backoff(OUTAGE_BACKOFF, this.failures, this.id), () => this.look())
   }
 
-  private get room(): number {
-    return this.state !== "working" || this.alone ? 0 : this.settings.concurrency - this.running.size
+  private roomFor(lane: number): number {
+    return this.state === "working" ? this.slots.roomFor(lane) : 0
   }
 
   private look(): void {
     this.backlog.invalidate()
     this.unsure ||= performance.now() > this.auditAt
-    if (this.room > 0 || this.unsure) this.committer.poke()
-  }
-
-  private execute(claim: Claim): void {
-    const { runId, lost, task } = claim.bead
-    const execution = new Execution(claim, this.tools, task === COMMAND_TASK ? this.onCommandEnd() : this.onEnd)
-    this.held.set(runId, (this.held.get(runId) ?? 0) + 1)
-    this.unreported.add(claim)
-    this.running.add(execution)
-    if (lost >= SUSPECT_AFTER) this.alone = true
-    execution.start()
+    if (this.slots.free > 0 || this.unsure) for (const lane of this.committer.lanes) lane.poke()
   }
 
   /** The slot is free at once, so the commit that stores this result can claim what follows from it. */
   private readonly onEnd = (execution: Execution, result: Result): void => {
-    this.running.delete(execution)
-    this.alone = false
-    this.report(execution.claim, result, 1)
+    const lane = this.committer.laneOf(familyOf(execution.claim.bead))
+    this.slots.ended(lane, execution)
+    this.report(lane, execution.claim, result, 1)
   }
 
   /** A peer that gives up on this worker ends its commands before it takes them back. That must not count as failing. */
@@ -188,26 +205,23 @@ export class QueueWorker implements Dispatcher<Admission> {
       this.onEnd(execution, !passes(result) && this.lease!.lapsedSince(began) ? { kind: "interrupted" } : result)
   }
 
-  private report(claim: Claim, result: Result, tries: number): void {
-    const { runId } = claim.bead
+  private report(lane: number, claim: Claim, result: Result, tries: number): void {
     const reported = (): void => {
-      this.unreported.delete(claim)
-      const left = this.held.get(runId)! - 1
-      if (left > 0) this.held.set(runId, left)
-      else this.held.delete(runId)
-      if (this.held.size === 0) this.onIdle?.()
+      this.slots.reported(lane, claim)
+      if (this.slots.idle) this.onIdle?.()
     }
-    this.committer
-      .submit(this.id, (draft) => report(draft, claim, result))
-      .then(reported, (error: unknown) => {
-        if (this.state === "stopped") return
-        // An outage passes, and the result is kept until it has. Anything else is the result's own fault.
-        const outage = error instanceof StoreError || result.kind !== "work"
-        const next = outage ? result : failed("hard", `The result could not be stored: ${messageOf(error)}`)
-        if (tries === 1)
-          this.settings.logger.warn(`The result of ${claim.bead.id} is not stored yet: ${messageOf(error)}`)
-        this.tools.clock.after(backoff(OUTAGE_BACKOFF, tries, this.id), () => this.report(claim, next, tries + 1))
+    const refused = (error: unknown): void => {
+      if (this.state === "stopped") return
+      // An outage passes, and the result is kept until it has. Anything else is the result's own fault.
+      const outage = error instanceof StoreError || result.kind !== "work"
+      const next = outage ? result : failed("hard", `The result could not be stored: ${messageOf(error)}`)
+      if (tries === 1)
+        this.settings.logger.warn(`The result of ${claim.bead.id} is not stored yet: ${messageOf(error)}`)
+      this.tools.clock.after(backoff(OUTAGE_BACKOFF, tries, this.id), () => {
+        if (this.state !== "stopped") this.report(lane, claim, next, tries + 1)
       })
+    }
+    this.committer.lanes[lane]!.submit(this.id, (draft) => report(draft, claim, result)).then(reported, refused)
   }
 
   private abortRevoked(events: ReadonlyArray<NewEvent>): void {
@@ -216,7 +230,7 @@ export class QueueWorker implements Dispatcher<Admission> {
     )
     if (mine.length === 0) return
     const epochs = new Map(mine.map(({ subject, payload }) => [subject, payload!["epoch"]]))
-    for (const execution of this.running) {
+    for (const execution of this.slots.running) {
       const { id, epoch } = execution.claim.bead
       if (epochs.get(id) === epoch) execution.abort("The step was cancelled, or has passed to another worker.")
     }
