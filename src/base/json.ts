@@ -57,3 +57,23 @@ export const parseJson = (text: string | undefined): Json | undefined => {
     return undefined
   }
 }
+
+const MARK = "\u0000number:"
+const STRING_OR_LONG_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?[\d.]{16,}(?:e[+-]?\d+)?|[\d.e+-]+/gi
+
+/** Like `parseJson`, but a number with more digits than a double keeps survives a trip through `printExact`. */
+export const parseExact = (text: string | undefined): Json | undefined => {
+  const value = parseJson(text)
+  if (value === undefined || !/[\d.]{16}/.test(text!)) return value
+  return parseJson(
+    text!.replaceAll(STRING_OR_LONG_NUMBER, (token) =>
+      /^-?[\d.]{16}/.test(token) ? JSON.stringify(MARK + token) : token,
+    ),
+  )
+}
+
+/** A string as it is, and anything else as JSON. */
+export const printExact = (value: Json): string =>
+  typeof value === "string" && !value.startsWith(MARK)
+    ? value
+    : JSON.stringify(value).replaceAll(/"\\u0000number:([\d.eE+-]+)"/g, "$1")

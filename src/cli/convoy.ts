@@ -38,10 +38,13 @@ const control = command({
   details: "Every other control moves on by itself, in the commit that makes it ready.",
   examples: ["gc convoy control mc-4k2xa.3", "gc convoy control --serve"],
   args: { id: argument.optional("id") },
-  flags: { loop: flag.boolean("--serve", "Keep doing so for all of them, as gc worker does") },
-  run: ({ id, loop }) =>
+  flags: {
+    loop: flag.boolean("--serve", "Keep doing so for all of them, as gc worker does"),
+    agent: flag.text("--follow AGENT", "The same: one worker serves every dispatcher's controls"),
+  },
+  run: ({ id, loop, agent }) =>
     Effect.gen(function* () {
-      if (loop === (id !== undefined))
+      if ((loop || agent !== undefined) === (id !== undefined))
         return yield* new Refusal("invalid_argument", "give either a bead's id or --serve")
       if (id === undefined) return yield* serve({})
       const ran = yield* updating(yield* currentWorkspace, runDue(id))

@@ -95,6 +95,7 @@ export const sling: Command = command({
     merge: flag.choice("--merge HOW", "Record how the work is merged", MERGE_STRATEGIES),
     reassign: flag.boolean("--reassign", "Take the bead from whoever has it"),
     force: flag.boolean("--force", "Also cross rigs, and cancel a workflow that has the bead"),
+    nudge: flag.boolean("--nudge", "Wake the target's session. gc starts none, so this only warns"),
     keepGoing: flag.boolean("--keep-going", "Run steps even when what they need has failed"),
     scopeKind: flag.choice("--scope-kind KIND", "Record the workflow's scope", ["city", "rig"]),
     scopeRef: flag.text("--scope-ref NAME", "Record the name of that scope"),
@@ -102,14 +103,16 @@ export const sling: Command = command({
     dryRun: flag.boolean("-n, --dry-run", "Check everything, and write nothing"),
     json: flag.json,
   },
-  run: ({ first, second, isFormula, stdin, json, ...options }) =>
+  run: ({ first, second, isFormula, stdin, nudge, json, ...options }) =>
     Effect.gen(function* () {
       const workspace = yield* cityWorkspace
       const words = stdin
         ? yield* fromStdin(first, second === undefined && !isFormula)
         : fromArguments(first, second, isFormula)
       const onStore = options.dryRun ? reading : creating
-      const result = yield* onStore(workspace, slingWork(workspace.place, { ...options, ...words }, caller.actor))
+      const slung = yield* onStore(workspace, slingWork(workspace.place, { ...options, ...words }, caller.actor))
+      const unwoken = nudge ? [`warning: ${slung.target} has no session to nudge. It finds the work with gc hook.`] : []
+      const result = { ...slung, warnings: [...slung.warnings, ...unwoken] }
       if (json) return yield* printResult(asJson(result, options.dryRun))
       yield* Effect.forEach(result.warnings, printError)
       return yield* print(options.dryRun ? asPreview(result) : asText(result))

@@ -48,6 +48,8 @@ export interface Details {
   readonly closeReason?: string | undefined
   readonly createdBy?: string | undefined
   readonly ephemeral?: boolean | undefined
+  /** Sessions that it was taken from while they had it in progress. */
+  readonly displaced?: ReadonlyArray<string> | undefined
 }
 
 export interface Bead {

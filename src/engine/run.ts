@@ -36,8 +36,8 @@ export interface RunSettings {
   readonly ephemeral?: boolean | undefined
   /** A bead to close if the run passes and nobody has written to it since this time. */
   readonly closes?: { readonly id: string; readonly updatedAt: number } | undefined
-  /** For a drain item: the outermost run, and the continuation group that all its steps share. */
-  readonly family?: string | undefined
+  /** For a drain item: the runs around it, outermost first, and the continuation group that all its steps share. */
+  readonly ancestors?: ReadonlyArray<string> | undefined
   readonly continuationGroup?: string | undefined
 }
 

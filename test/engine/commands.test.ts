@@ -131,3 +131,27 @@ it("retries an attempt that left no artifact, or an empty one", async () => {
   await run.result()
   expect(Object.keys(await states(run))).toEqual(["a", "a.attempt.1", "a.attempt.2", "a.attempt.3"])
 })
+
+it("passes long numbers to fan-out items and to later commands with every digit", async () => {
+  const id = "12345678901234567890"
+  const { run, read } = await play(
+    `steps = [
+      { id = "list", title = "L", exec.command = ["echo", '{"l": [${id}, {"n": -${id}.5, "s": "${id}"}]}'], on_complete = { for_each = "output.l", bond = "each", vars = { v = "{item}" }, sequential = true } },
+      { id = "use", title = "U", needs = ["list"], exec.command = "cp $GC_OUTPUTS DIR/outputs" }]`,
+    {
+      "each.toml": `formula = "each"\ntype = "expansion"\nvars.v = ""\ntemplate = [{ id = "{target}.w", title = "W", exec.command = 'echo "$GC_VAR_V" >> DIR/items' }]`,
+    },
+  )
+  await run.result()
+  expect(read("items")).toBe(`${id}\n{"n":-${id}.5,"s":"${id}"}\n`)
+  expect(read("outputs")).toContain(`[${id}, `)
+})
+
+it("names a variable that is too large for the environment", async () => {
+  const { run } = await play(
+    `vars.page = ""\nsteps = [{ id = "a", title = "A", exec.command = ["true"] }]`,
+    {},
+    { page: "x".repeat(3e6) },
+  )
+  await expect(run.result()).rejects.toThrow("the largest variable is GC_VAR_PAGE")
+})

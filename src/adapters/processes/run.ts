@@ -24,11 +24,16 @@ const tail = (stream: Readable, most: number): (() => { text: string; truncated:
   return () => ({ text: Buffer.concat(chunks).subarray(-most).toString(), truncated: total > most })
 }
 
-const unstarted = ({ program, cwd }: ProcessSpec, error: unknown): ProcessResult => {
+const unstarted = ({ program, cwd, env }: ProcessSpec, error: unknown): ProcessResult => {
   const { code } = error as NodeJS.ErrnoException
+  const [largest] = Object.keys(env).sort((a, b) => (env[b]?.length ?? 0) - (env[a]?.length ?? 0))
   const missing = existsSync(cwd) ? "it, or its interpreter, was not found" : `the directory ${cwd} does not exist`
   const why =
-    code === "ENOENT" ? missing : code === "E2BIG" ? "its arguments and variables are too large" : messageOf(error)
+    code === "ENOENT"
+      ? missing
+      : code === "E2BIG"
+        ? `its arguments and variables are too large; the largest variable is ${largest}`
+        : messageOf(error)
   return { ended: "unstarted", code, message: `${program} could not be started: ${why}.` }
 }
 

@@ -5,6 +5,7 @@ import { InvalidInput, Refusal } from "../../base/errors.ts"
 import type { Metadata } from "../../base/keys.ts"
 import { type Bead, type StepBead, isClosed } from "../../engine/bead.ts"
 import { convoyMembers, createConvoy } from "../../engine/beads/convoy.ts"
+import { checkRoutes } from "../../engine/flow/route.ts"
 import { liveWorkflows, startRun } from "../../engine/flow/runs.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
 import type { Route, RunSettings } from "../../engine/run.ts"
@@ -62,13 +63,18 @@ export const prepare = (place: Place | undefined, home: string, request: Request
     if (strict) throw new InvalidInput([{ ...warning, severity: "error" }])
     warnings.add(formatDiagnostic(warning))
   }
+  const settings: Prepared["settings"] = {
+    ...(place ? settingsOf(place, request, layers) : { place: { dir: home } }),
+    keepGoing,
+  }
+  const onLaterSteps = (steps: Plan["steps"]): void => checkRoutes(settings.routes, steps)
   const plans = new Map<string, Plan>()
   const compile = (injected: Vars): Plan => {
     const key = JSON.stringify(injected)
-    if (!plans.has(key)) plans.set(key, compilePlan(bundle, { vars, injected: { ...injected, ...rigVars }, onWarning }))
+    if (!plans.has(key))
+      plans.set(key, compilePlan(bundle, { vars, injected: { ...injected, ...rigVars }, onWarning, onLaterSteps }))
     return plans.get(key)!
   }
-  const settings = { ...(place ? settingsOf(place, request, layers) : { place: { dir: home } }), keepGoing }
   return { bundle, vars, form, needsConvoy, usesIssue, settings, compile, warnings }
 }
 
@@ -82,6 +88,8 @@ export interface Launch {
   /** Variables that beat the formula's defaults, and nothing else. */
   readonly injected?: Vars | undefined
   readonly closes?: RunSettings["closes"]
+  /** Beads that must close before any step starts. */
+  readonly after?: ReadonlyArray<string> | undefined
 }
 
 export const isConvoy = ({ type }: Bead): boolean => type === "convoy"
@@ -130,5 +138,6 @@ export const launch = (draft: Draft, nextId: () => string, prepared: Prepared, o
     priority: plan.root.priority ?? on?.priority,
     metadata,
     inputConvoy: input["convoy_id"],
+    after: options.after,
   })
 }

@@ -3,6 +3,7 @@ import { Refusal } from "../../base/errors.ts"
 import { Key, MERGE_STRATEGY, MOLECULE_ID, type Metadata, TARGET_BRANCH, WORKFLOW_ID } from "../../base/keys.ts"
 import { type Bead, isClosed } from "../../engine/bead.ts"
 import { createConvoy } from "../../engine/beads/convoy.ts"
+import { addDependency } from "../../engine/beads/dependencies.ts"
 import { closeBead, updateBead } from "../../engine/beads/update.ts"
 import { EdgeType } from "../../engine/edge.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
@@ -43,11 +44,11 @@ const variablesOf = ({ draft, agent, rig }: Sling, name: string, on: Bead | unde
   }
 }
 
-const start = (sling: Sling, formula: Prepared, { id, on, closes }: Launch): Bead => {
+const start = (sling: Sling, formula: Prepared, { id, on, closes, after }: Launch): Bead => {
   const { title, scopeKind, scopeRef = "" } = sling.request
   const metadata: Metadata = scopeKind === undefined ? {} : { [Key.scopeKind]: scopeKind, [Key.scopeRef]: scopeRef }
   const injected = variablesOf(sling, formula.bundle.name, on)
-  return launch(sling.draft, sling.nextId, formula, { id, on, closes, title, metadata, injected })
+  return launch(sling.draft, sling.nextId, formula, { id, on, closes, after, title, metadata, injected })
 }
 
 const mergeOf = ({ merge }: SlingRequest): Metadata => (merge === undefined ? {} : { [MERGE_STRATEGY]: merge })
@@ -58,6 +59,9 @@ export const slingFormula = (sling: Sling, formula: Prepared): Slung => {
   route(sling.draft, root, sling.agent, mergeOf(sling.request))
   return { beadId: root.id, routed: true, moleculeId: root.id }
 }
+
+/** Cancelled workflows whose teardown is still to come. It could remove what their successor has set up. */
+const tearingDown = (draft: Draft, bead: Bead): Array<string> => workflowsOn(draft, bead).map(({ id }) => id)
 
 /** The workflow hands out the work from now on, so the beads themselves leave every agent's queue. */
 const attachWorkflow = (sling: Sling, formula: Prepared, bead: Bead, isNew: boolean): Slung => {
@@ -78,7 +82,7 @@ const attachWorkflow = (sling: Sling, formula: Prepared, bead: Bead, isNew: bool
     updateBead(draft, member.id, { setMetadata, unsetMetadata: [Key.routedTo] })
   }
   const closes = isNew ? { id: bead.id, updatedAt: draft.get(bead.id).updatedAt } : undefined
-  const root = start(sling, formula, { id, on: bead, closes })
+  const root = start(sling, formula, { id, on: bead, closes, after: tearingDown(draft, bead) })
   return { beadId: bead.id, routed: true, workflowId: id, convoyId: root.metadata[Key.inputConvoyId] }
 }
 
@@ -103,6 +107,7 @@ const slingItself = (sling: Sling, bead: Bead): Slung | Refusal => {
   if (rival) return rival
 
   takeOver(draft, bead, request)
+  for (const to of tearingDown(draft, bead)) addDependency(draft, { from: bead.id, to, type: EdgeType.blocks })
   if (molecule && formula) closeBead(draft, molecule.id, { force, reason: "Replaced by another sling" })
   const moleculeId = formula && start(sling, formula, { on: bead }).id
   route(draft, bead, agent, { ...mergeOf(request), ...(moleculeId && { [MOLECULE_ID]: moleculeId }) })

@@ -8,6 +8,15 @@ import { close, halt, hasFailed } from "../flow/close.ts"
 import { cancelRun } from "../flow/runs.ts"
 import { settle } from "../flow/settle.ts"
 import type { Draft } from "../ledger/draft.ts"
+import {
+  type Authority,
+  checkChange,
+  checkFence,
+  checkUnblocked,
+  claimantOf,
+  inMolecule,
+  isGuarded,
+} from "./authority.ts"
 import { checked, type Fields } from "./create.ts"
 
 export interface Patch extends Omit<Fields, "metadata"> {
@@ -20,42 +29,12 @@ export interface Patch extends Omit<Fields, "metadata"> {
   readonly details?: Details | undefined
 }
 
-export interface Authority {
-  /** The session that is writing, if one is. It may not write to a bead that another session has claimed. */
-  readonly session?: string | undefined
-  readonly force?: boolean | undefined
-}
-
-const IDENTITY_KEYS: ReadonlyArray<string> = [Key.kind, Key.rootBeadId, Key.stepRef]
-const CONTROL_KEYS: ReadonlyArray<string> = [...IDENTITY_KEYS, Key.outcome, Key.drainManifest, Key.inputConvoyId]
-
-/** A control whose result is the engine's alone. A v1 molecule's root is its agent's to close. */
-const isGuarded = (bead: Bead): boolean => isControl(bead) && bead.step!.action.kind !== "molecule"
-
-const checkFence = (bead: Bead, { session, force }: Authority): void => {
-  const claimant = bead.metadata[Key.sessionId] ?? bead.metadata[Key.sessionName]
-  if (force || session === undefined || bead.status !== "in_progress" || claimant === undefined) return
-  if (session === claimant || (session === bead.assignee && bead.metadata[Key.sessionId] === undefined)) return
-  throw new Refusal("conflict", `${bead.id} is claimed by ${bead.assignee}, not by this session.`)
-}
-
-const checkPatch = (bead: Bead, { setMetadata = {}, unsetMetadata = [], status }: Patch): void => {
-  const guarded = isGuarded(bead) ? CONTROL_KEYS : inRun(bead) ? IDENTITY_KEYS : []
-  const changes = (key: string): boolean =>
-    Object.hasOwn(setMetadata, key)
-      ? setMetadata[key] !== bead.metadata[key]
-      : unsetMetadata.includes(key) && key in bead.metadata
-  const key = guarded.find(changes)
-  if (key !== undefined) throw new Refusal("conflict", `Only the engine sets ${key} on ${bead.id}.`)
-  if (status === undefined || status === bead.status || status === "closed") return
-  if (isGuarded(bead) || bead.task !== null)
-    throw new Refusal("conflict", `Only the engine changes the status of ${bead.id}.`)
-  if (status === "in_progress" && inRun(bead)) checkUnblocked(bead)
-}
-
-const checkUnblocked = (bead: Bead): void => {
-  if (isClosed(bead) || (bead.blockers === 0 && bead.stage !== "held")) return
-  throw new Refusal("conflict", `${bead.id} is waiting for other beads to close. See: gc bd show ${bead.id}`)
+/** The sessions that may not write a result, after one that had the bead in progress has lost it to someone else. */
+const displacedAfter = (bead: Bead, metadata: Metadata, { session }: Authority): Details["displaced"] => {
+  const [before, after] = [claimantOf(bead.metadata), claimantOf(metadata)]
+  const lost = bead.status === "in_progress" && before !== undefined && before !== after && before !== session
+  const displaced = [...(bead.details.displaced ?? []), ...(lost ? [before] : [])].filter((other) => other !== after)
+  return displaced.length > 0 ? displaced.slice(-20) : undefined
 }
 
 export const updateBead = (draft: Draft, id: string, patch: Patch, authority: Authority = {}): Bead => {
@@ -70,13 +49,13 @@ export const updateBead = (draft: Draft, id: string, patch: Patch, authority: Au
     details,
     ...fields
   } = patch
-  if (status !== undefined || setMetadata?.[Key.outcome] !== undefined) checkFence(bead, authority)
-  checkPatch(bead, patch)
-  if (isClosed(bead) && status !== undefined && status !== "closed") bead = reopen(draft, bead)
   const given: Fields = Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined))
-  const notes = given.notes ?? bead.notes
   const released = status === "open" || (given.assignee !== undefined && given.assignee !== bead.assignee)
   const dropped = released ? [...unsetMetadata, Key.sessionId, Key.sessionName] : unsetMetadata
+  const metadata = { ...omit(bead.metadata, ...dropped), ...setMetadata }
+  checkChange(draft, bead, status, metadata, authority)
+  if (isClosed(bead) && status !== undefined && status !== "closed") bead = reopen(draft, bead)
+  const notes = given.notes ?? bead.notes
   const updated = checked(
     revise(bead, {
       ...given,
@@ -85,8 +64,8 @@ export const updateBead = (draft: Draft, id: string, patch: Patch, authority: Au
       labels: [...new Set([...(given.labels ?? bead.labels), ...addLabels])].filter(
         (label) => !removeLabels.includes(label),
       ),
-      metadata: { ...omit(bead.metadata, ...dropped), ...setMetadata },
-      details: { ...bead.details, ...details },
+      metadata,
+      details: { ...bead.details, ...details, displaced: displacedAfter(bead, metadata, authority) },
       // Always later than before, so that "written to since" is exact.
       updatedAt: Math.max(draft.now, bead.updatedAt + 1),
     }),
@@ -139,8 +118,13 @@ export const closeBead = (
     return draft.get(id)
   }
   // A gate may be opened early, and a molecule's agent decides for itself in what order to work.
-  const inMolecule = inRun(bead) && draft.step(bead.runId).step.action.kind === "molecule"
-  if (!options.force && bead.type !== "gate" && !inMolecule) checkUnblocked(bead)
+  if (!options.force && bead.type !== "gate" && !inMolecule(draft, bead)) checkUnblocked(bead)
+  if (!options.force && bead.task !== null) {
+    throw new Refusal(
+      "conflict",
+      `${id} is done by a queue worker, such as gc worker. To pass it without running it, add --force.`,
+    )
+  }
   closeWithMolecule(draft, bead, options.reason)
   settle(draft)
   return draft.get(id)

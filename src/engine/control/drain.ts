@@ -2,6 +2,7 @@
 import { Refusal } from "../../base/errors.ts"
 import { parseJson } from "../../base/json.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
+import { LIMITS } from "../../base/limits.ts"
 import { compilePlan } from "../../formula/index.ts"
 import type { Drain } from "../../formula/plan.ts"
 import { type Bead, isClosed, omit, outcomeOf, type StepBead, revise } from "../bead.ts"
@@ -11,6 +12,10 @@ import { close, groupOutcome, hasFailed } from "../flow/close.ts"
 import { inheritedRoute } from "../flow/route.ts"
 import { addRun } from "../flow/start.ts"
 import type { Draft } from "../ledger/draft.ts"
+
+const DEEPEST = 8
+/** Nested drains multiply, and each item has a run's limit to itself. */
+const MOST_WRITES = 8 * LIMITS.steps
 
 const blockersOf = (draft: Draft, id: string): Array<string> =>
   draft.needs(id).flatMap((edge) => (isBlocking(edge) ? edge.to : []))
@@ -72,6 +77,14 @@ const addItem = (
   const run = draft.run(control.runId)
   const bundle = draft.recipe(run.recipe)
   const member = draft.get(manifest[index]!)
+  const ancestors = [...(run.settings.ancestors ?? []), run.id]
+  if (ancestors.length > DEEPEST || draft.journal.length > MOST_WRITES) {
+    const problem =
+      ancestors.length > DEEPEST
+        ? `Drains are nested more than ${DEEPEST} deep`
+        : "Its items make too many beads at once"
+    throw new Refusal("limit_exceeded", `${problem}. Does "${action.formula}" drain itself?`)
+  }
   // Unique by construction, so a hundred items need no look-ups.
   const id = `${control.id}-${index + 1}`
   const convoy = createConvoy(draft, {
@@ -81,7 +94,8 @@ const addItem = (
     synthetic: true,
   })
   const injected = { ...run.settings.vars, convoy_id: convoy.id, issue: member.id }
-  const blockers = blockersOf(draft, member.id).map((blocker) =>
+  // In a nested drain, the item around this one has waited for the member's blockers already.
+  const blockers = (ancestors.length > 1 ? [] : blockersOf(draft, member.id)).map((blocker) =>
     manifest.includes(blocker) ? `${control.id}-${manifest.indexOf(blocker) + 1}` : blocker,
   )
   addRun(draft, {
@@ -98,7 +112,7 @@ const addItem = (
     settings: {
       ...run.settings,
       closes: undefined,
-      family: run.settings.family ?? run.id,
+      ancestors,
       routes: run.settings.routes && { ...run.settings.routes, fallback: inheritedRoute(run, control) },
       continuationGroup:
         action.context === "shared"

@@ -1,6 +1,6 @@
 // `on_complete`: one copy of an expansion formula for each item in a step's output.
 import { Refusal } from "../../base/errors.ts"
-import { type Json, parseJson } from "../../base/json.ts"
+import { type Json, parseExact, printExact } from "../../base/json.ts"
 import { Key } from "../../base/keys.ts"
 import { LIMITS } from "../../base/limits.ts"
 import { compileFragment } from "../../formula/index.ts"
@@ -21,7 +21,7 @@ const follow = (value: Json | undefined, path: ReadonlyArray<string>): Json | un
 
 const itemsOf = (source: StepBead, forEach: string): ReadonlyArray<Json> => {
   const refuse = (problem: string): Refusal => new Refusal("invalid_argument", `Step "${source.step.ref}" ${problem}.`)
-  const output = parseJson(source.metadata[Key.outputJson])
+  const output = parseExact(source.metadata[Key.outputJson])
   if (output === undefined) throw refuse(`must leave JSON in ${Key.outputJson} to fan out over`)
   const items = follow(output, forEach.split(".").slice(1))
   if (!Array.isArray(items)) throw refuse(`has no list at ${forEach}`)
@@ -35,7 +35,7 @@ const bind = (template: string, item: Json, index: number): string =>
     if (path === undefined) return String(index)
     const value = follow(item, path.split(".").slice(1))
     if (value === undefined) throw new Refusal("invalid_argument", `Item ${index + 1} has nothing for ${placeholder}.`)
-    return typeof value === "string" ? value : JSON.stringify(value)
+    return printExact(value)
   })
 
 const lastSteps = (steps: ReadonlyArray<PlanStep>, beads: ReadonlyArray<StepBead>): Array<string> => {

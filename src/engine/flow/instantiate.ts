@@ -71,7 +71,7 @@ const handlerOf = ({ settings: { handlers } }: Run, { action, ref, name }: PlanS
 
 const stepOf = (site: Site, plan: PlanStep, owner: string, molecule: boolean): Step => {
   const { action } = plan
-  const { keepGoing, family } = site.run.settings
+  const { keepGoing, ancestors } = site.run.settings
   const hasRounds = action.kind === "retry" || action.kind === "check"
   const authored = plan.assignee !== "" || Object.keys(plan.metadata).length > 0
   return {
@@ -86,7 +86,7 @@ const stepOf = (site: Site, plan: PlanStep, owner: string, molecule: boolean): S
     item: site.item,
     handler: handlerOf(site.run, plan),
     vars: plan.vars,
-    family,
+    family: ancestors?.[0],
     template: hasRounds && authored ? { metadata: plan.metadata, assignee: plan.assignee } : undefined,
   }
 }
@@ -110,7 +110,7 @@ const beadOf = (draft: Draft, site: Site, plan: PlanStep, id: string, step: Step
   if (site.inCheck && plan.scope !== undefined) metadata[Key.scopeRef] = site.prefix + plan.scope
   if (isWork && feedback !== undefined) metadata[Key.feedback] = feedback
   const forPeople = task === null && !molecule && action.kind !== "gate"
-  const route = forPeople && plan.assignee === "" ? routeOf(site, plan) : undefined
+  const route = forPeople && plan.assignee === "" ? routeOf(run.settings.routes, site.route, plan) : undefined
   if (route) metadata[isWork ? Key.routedTo : Key.executionRoutedTo] = route.target
   if (isWork && run.settings.continuationGroup !== undefined)
     metadata[Key.continuationGroup] = run.settings.continuationGroup

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util"
 import { Refusal } from "../../base/errors.ts"
 import { parseJson } from "../../base/json.ts"
-import { type Bead, inRun, isClosed, type StepBead } from "../bead.ts"
+import { type Bead, inRun, isClosed, isControl, type StepBead } from "../bead.ts"
 import { EdgeType } from "../edge.ts"
 import type { Draft } from "../ledger/draft.ts"
 import type { Run } from "../run.ts"
@@ -39,6 +39,9 @@ export const cancelRun = (draft: Draft, id: string): boolean => {
   const root = draft.find(id)
   if (!root || !inRun(root) || root.runId !== id) throw noSuchRun(id)
   if (isClosed(root)) return false
+  // Workflows that were attached to its steps are part of its work.
+  const steps = draft.beadsOfRun(id).filter((bead) => !isClosed(bead) && !isControl(bead))
+  const attached = draft.each(steps, (step) => liveWorkflows(draft, step.id)).flat()
   const tearsDown = (runId: string): boolean =>
     draft.beadsOfRun(runId).some((bead) => bead.step.teardown && !isClosed(bead))
   const verdicts = new Map<string, boolean>()
@@ -52,6 +55,7 @@ export const cancelRun = (draft: Draft, id: string): boolean => {
     },
   })
   settle(draft)
+  for (const other of attached) if (draft.get(other.id).stage !== "canceled") cancelRun(draft, other.id)
   return true
 }
 

@@ -24,7 +24,7 @@ const review = (draft: Draft, bead: StepBead): void => {
   if (bead.stage === "held") return
   // A scope's members do not wait for it to start. It only waits for them, and for what else it needs.
   if (bead.step.action.kind === "scope") {
-    if (bead.blockers === 0 && bead.pending === 0) closeScope(draft, bead)
+    if (bead.pending === 0 && (bead.blockers === 0 || bead.stage === "canceled")) closeScope(draft, bead)
   } else if (bead.stage === "waiting") {
     if (bead.blockers === 0) begin(draft, bead)
   } else if (isControl(bead) && bead.pending === 0 && bead.task === null) {

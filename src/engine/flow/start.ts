@@ -70,7 +70,7 @@ export const addRun = (draft: Draft, options: NewRun): void => {
         name: plan.name,
         owner,
         when: options.regardless ? "regardless" : undefined,
-        family: settings.family,
+        family: settings.ancestors?.[0],
       },
       stage: after.length > 0 ? "waiting" : "started",
       blockers: draft.getAll(after).filter((blocker) => !isClosed(blocker)).length,

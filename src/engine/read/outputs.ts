@@ -27,3 +27,11 @@ export const parseOutputs = (raw: ReadonlyArray<readonly [string, RawOutput]>): 
       typeof output === "string" ? parseJson(output) : output.map((item) => parseJson(item) ?? null),
     ]),
   )
+
+/** The same as one JSON text, with each output as it was written, so that no number loses digits. */
+export const printOutputs = (raw: ReadonlyArray<readonly [string, RawOutput]>): string => {
+  const valid = (text: string | undefined): string => (parseJson(text) === undefined ? "null" : text!)
+  const print = (output: RawOutput): string =>
+    typeof output === "string" ? valid(output) : `[${output.map(valid).join(",")}]`
+  return `{${raw.map(([key, output]) => `${JSON.stringify(key)}:${print(output)}`).join(",")}}`
+}

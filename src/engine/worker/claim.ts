@@ -1,6 +1,7 @@
 // A queue worker's claim on a bead: taking it, ending it with a result, and giving it back.
 import { Key, type Metadata, WORK_DIR } from "../../base/keys.ts"
 import { type Bead, inRun, isClosed, isControl, type StepBead, revise } from "../bead.ts"
+import { convoyMembers } from "../beads/convoy.ts"
 import { type Judgement, judgeCheck } from "../control/check.ts"
 import { judgeArtifacts } from "../control/retry.ts"
 import { isBlocking } from "../edge.ts"
@@ -22,6 +23,8 @@ export interface Claim {
   readonly outputs: ReadonlyArray<readonly [string, RawOutput]>
   /** For a check or a retry: the round to judge. */
   readonly round: StepBead | undefined
+  /** For a retry: the bead that the run works on, whose work directory is the last resort for artifacts. */
+  readonly source: Bead | undefined
 }
 
 export type Result =
@@ -56,6 +59,13 @@ const outputsFor = (draft: Draft, beads: ReadonlyArray<StepBead>): Claim["output
   return outputs
 }
 
+const sourceOf = (draft: Draft, { metadata }: Bead): Bead | undefined => {
+  const { [Key.sourceBeadId]: source, [Key.inputConvoyId]: convoy } = metadata
+  if (source !== undefined) return draft.find(source)
+  const members = convoy === undefined ? [] : convoyMembers(draft, convoy)
+  return members.length === 1 ? members[0] : undefined
+}
+
 /** What claiming a queued bead would give. It writes nothing. */
 export const planClaim = (draft: Draft, queued: StepBead, workerId: string): Claim => {
   const owners: Array<StepBead> = []
@@ -70,6 +80,7 @@ export const planClaim = (draft: Draft, queued: StepBead, workerId: string): Cla
     run: draft.run(queued.runId),
     owners,
     outputs,
+    source: queued.step.action.kind === "retry" ? sourceOf(draft, owners.at(-1)!) : undefined,
     round: control ? latestRound(draft, queued) : undefined,
   }
 }

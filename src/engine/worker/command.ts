@@ -8,7 +8,7 @@ import { Key } from "../../base/keys.ts"
 import { LIMITS } from "../../base/limits.ts"
 import type { Exec } from "../../formula/plan.ts"
 import type { ProcessesService, ProcessResult } from "../processes.ts"
-import { parseOutputs } from "../read/outputs.ts"
+import { printOutputs } from "../read/outputs.ts"
 import { type Claim, type Result, tagOf } from "./claim.ts"
 import { inherited, namedWorkDir, stepEnvironment } from "./environment.ts"
 import { clip, failed, passed } from "./result.ts"
@@ -64,7 +64,7 @@ export const runCommand = async (
   const scratch = await mkdtemp(join(tmpdir(), "gc-step-"))
   try {
     const outputs = join(scratch, "outputs.json")
-    await writeFile(outputs, JSON.stringify(parseOutputs(claim.outputs)))
+    await writeFile(outputs, printOutputs(claim.outputs))
     const [program, ...args] = typeof exec.command === "string" ? ["/bin/sh", "-c", exec.command] : exec.command
     const ran = await processes.run({
       program: program!,

@@ -107,8 +107,11 @@ export const runCheckScript = async (
   return ran.ended === "aborted" ? { kind: "interrupted" } : { kind: "check", judgement: judge(claim, ran, timeoutMs) }
 }
 
-export const checkArtifacts = ({ bead, round, owners, run }: Claim): Result => {
-  const workDir = resolve(run.settings.place.dir, workDirOf([round!, bead, ...owners]) ?? ".")
+export const checkArtifacts = ({ bead, round, owners, source, run }: Claim): Result => {
+  const workDir = resolve(
+    run.settings.place.dir,
+    workDirOf([round!, bead, ...owners, ...(source ? [source] : [])]) ?? ".",
+  )
   const values: Record<string, string> = { worktree: workDir, root: run.id, attempt: String(round!.step.round) }
   const problemWith = (template: string): string | undefined => {
     const path = resolve(

@@ -24,6 +24,8 @@ export interface PlanOptions {
   readonly injected?: Vars | undefined
   /** A drain's item formula, to compile in place of the bundle's own. `vars` are then those of the draining run. */
   readonly formula?: string | undefined
+  /** Given the steps of each bond and item formula that the run can reach, with placeholders where items would be. */
+  readonly onLaterSteps?: ((steps: ReadonlyArray<PlanStep>) => void) | undefined
   readonly onWarning?: ((warning: Diagnostic) => void) | undefined
 }
 
@@ -73,7 +75,7 @@ const fragmentOf = (context: Context, target: Target, vars: Vars, onDeferred?: O
 }
 
 /** Compiles each bond and item formula once, so that a mistake in one stops the run before it starts. */
-const tryDeferred = (main: Context, first: ReadonlyArray<Step>): void => {
+const tryDeferred = (main: Context, first: ReadonlyArray<Step>, onSteps: PlanOptions["onLaterSteps"]): void => {
   const { bundle, report } = main
   const queue = first.map((step) => ({ step, vars: main.vars }))
   const tried = new Set<Step["at"]>()
@@ -83,7 +85,7 @@ const tryDeferred = (main: Context, first: ReadonlyArray<Step>): void => {
     const reference = referencesOfStep(step)[0]!
     // A bond that is named by the item of an enclosing fan-out is not known yet.
     if (/\{(item|index)\b/.test(reference.name)) continue
-    report.attempt(() => {
+    const steps = report.attempt(() => {
       const formula = follow(bundle, reference)
       const context: Context = { ...main, formula, vars, purpose: "trial", budget: new Budget() }
       if (step.on_complete) {
@@ -94,8 +96,9 @@ const tryDeferred = (main: Context, first: ReadonlyArray<Step>): void => {
         return report.error(reference.at, `a drain's formula must be v2, and "${reference.name}" is not. ${DECLARE_V2}`)
       checkContract(bundle, formula, report)
       const given = { ...defaultsOf(formula), ...vars, ...Object.fromEntries(ITEM_VARIABLES.map((name) => [name, ""])) }
-      return planOf({ ...context, vars: given }, (next) => queue.push({ step: next, vars: given }))
+      return planOf({ ...context, vars: given }, (next) => queue.push({ step: next, vars: given })).steps
     })
+    if (steps) onSteps?.(steps)
   }
 }
 
@@ -121,7 +124,7 @@ export const compilePlan = (bundle: Bundle, options: PlanOptions = {}): Plan => 
   if (options.formula === undefined) {
     if (plan?.form === "workflow") checkNotReserved(formula, options.vars ?? {}, report)
     checkSupplied(bundle, formula, options.vars ?? {}, report)
-    tryDeferred(context, deferred)
+    tryDeferred(context, deferred, options.onLaterSteps)
   }
   report.throwErrors()
   for (const warning of report.warnings) options.onWarning?.(warning)
