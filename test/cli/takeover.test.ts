@@ -92,3 +92,12 @@ describe("cancelling", () => {
       expect((await show(city, id)).metadata).toMatchObject({ "gc.outcome": "canceled" })
   })
 })
+
+it("shows a watched bead again when someone takes it", async () => {
+  const city = makeCity()
+  const id = await create(city, "task")
+  const watching = city.start("bd", "show", id, "--watch", "--json")
+  await watching.printed("task")
+  await city.ok("bd", "update", id, "--assignee", "someone")
+  await expect(watching.printed("someone")).resolves.toBeUndefined()
+})

@@ -1,6 +1,9 @@
 import * as Effect from "effect/Effect"
 import { detailedJson } from "../../city/beads/json.ts"
+import { iterate } from "../../city/iterate.ts"
+import { Ledger } from "../../engine/ledger.ts"
 import { getBeads } from "../../engine/read/beads.ts"
+import { changes } from "../../engine/watch.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
@@ -12,10 +15,27 @@ export const show: Command = command({
   summary: "Show beads in full",
   examples: ["gc bd show mc-4k2xa", "gc bd show mc-4k2xa --json"],
   args: { ids: argument.oneOrMore("id") },
-  flags: { dependents: flag.boolean("--include-dependents", "Show what depends on them (always so)"), json: flag.json },
-  run: ({ ids, json }) =>
+  flags: {
+    dependents: flag.boolean("--include-dependents", "Show what depends on them (always so)"),
+    watch: flag.boolean("-w, --watch", "Show them again whenever they change"),
+    json: flag.json,
+  },
+  run: ({ ids, watch, json }) =>
     Effect.gen(function* () {
-      const beads = yield* reading(yield* currentWorkspace, Effect.flatMap(getBeads(ids), detailedJson))
-      yield* json ? printJson(beads) : print(beads.map(beadPage).join("\n\n"))
+      let shown: string | undefined
+      const showIfChanged = Effect.gen(function* () {
+        const beads = yield* Effect.flatMap(getBeads(ids), detailedJson)
+        const text = JSON.stringify(beads)
+        if (text === shown) return
+        shown = text
+        yield* json ? printJson(beads) : print(beads.map(beadPage).join("\n\n"))
+      })
+      const showEachChange = Effect.flatMap(Ledger, (ledger) =>
+        iterate(
+          (signal) => changes(ledger.watch, signal),
+          () => Effect.as(showIfChanged, true),
+        ),
+      )
+      yield* reading(yield* currentWorkspace, watch ? showEachChange : showIfChanged)
     }),
 })
