@@ -41,12 +41,27 @@ const decode = (file: string, bytes: Uint8Array): string => {
 /** A UTF-8 file of a size within the limit, less any byte order mark. */
 export const readText = (file: string): string => decode(file, readBytes(file))
 
+/** What pasting and old editors leave behind, which a parser's message does not name and the eye does not see. */
+const PASTED: ReadonlyArray<readonly [RegExp, string]> = [
+  [/\r/, "Its lines end in a lone carriage return. Save it with LF or CRLF."],
+  [/^\s*```/, "Remove the Markdown fence."],
+  [/[\u00a0\u2000-\u200d\u202f\u3000\ufeff]/, "The line has a no-break or invisible space. Type a plain one."],
+  [/[\u2018\u2019\u201c\u201d]/, "The line has curly quotes. Type straight ones."],
+]
+
+const hintFor = (text: string, line = 1): string => {
+  const written = text.split("\n", line)[line - 1] ?? ""
+  const hint = PASTED.find(([pattern]) => pattern.test(written))?.[1]
+  return hint === undefined ? "" : `. ${hint}`
+}
+
 const parseToml = (file: string, text: string): unknown => {
   try {
     return parse(text, { maxDepth: 8 * LIMITS.nesting })
   } catch (error) {
     const reason = messageOf(error).split("\n")[0]!.replace("Invalid TOML document: ", "")
-    throw invalid(file, `invalid TOML: ${reason}`, error instanceof TomlError ? error.line : undefined)
+    const line = error instanceof TomlError ? error.line : undefined
+    throw invalid(file, `invalid TOML: ${reason}${hintFor(text, line)}`, line)
   }
 }
 
@@ -56,7 +71,7 @@ const parseJson = (file: string, text: string): unknown => {
   } catch (error) {
     const offset = /at position (\d+)/.exec(messageOf(error))?.[1]
     const line = offset === undefined ? undefined : text.slice(0, Number(offset)).split("\n").length
-    throw invalid(file, `invalid JSON: ${messageOf(error).replace(/\s+/g, " ")}`, line)
+    throw invalid(file, `invalid JSON: ${messageOf(error).replace(/\s+/g, " ")}${hintFor(text, line)}`, line)
   }
 }
 
