@@ -1,6 +1,8 @@
 import { describe, expect, it } from "vitest"
 import { type FormulaHandler, HardFailure } from "../../src/index.ts"
+import { makeCity } from "../support/city.ts"
 import { eventually, formulaWith, latch, states, working } from "../support/engine.ts"
+import { show, step, workflow } from "../support/ledger.ts"
 import { STORES } from "../support/stores.ts"
 
 const EACH = `formula = "each"
@@ -155,4 +157,16 @@ describe.each(STORES)("controls on $name", ({ fresh }) => {
   it("refuses a handler for a step that does not exist", async () => {
     await expect(play(`{ id = "build", title = "B" }`, { biuld: no })).rejects.toThrow('Did you mean "build"?')
   })
+})
+
+it("counts attempts rightly when a later one is made by a process whose clock is behind", async () => {
+  const city = makeCity({
+    "formulas/f.toml": workflow("f", step("a", "retry.max_attempts = 2")),
+    "behind.cjs": "const { now } = Date; Date.now = () => now() - 3_600_000",
+  })
+  const { root_id } = await city.json<{ root_id: string }>("formula", "cook", "f")
+  const behind = city.with({ env: { NODE_OPTIONS: "--require ./behind.cjs" } })
+  await behind.ok("bd", "close", `${root_id}.2`)
+  await behind.ok("bd", "update", `${root_id}.3`, "--set-metadata", "gc.outcome=pass", "--status", "closed")
+  expect((await show(city, root_id)).metadata).toMatchObject({ "gc.outcome": "pass" })
 })

@@ -76,7 +76,9 @@ export const addRound = (
   )
 }
 
-export const latestRound = (draft: Draft, control: Bead): StepBead => draft.members(control).at(-1)!
+/** By its number, not its age: rounds may be made on machines whose clocks disagree. */
+export const latestRound = (draft: Draft, control: Bead): StepBead =>
+  draft.members(control).reduce((latest, round) => (round.step.round! > latest.step.round! ? round : latest))
 
 /** The budget is read from the bead, so that an operator can raise it while the step is under way. */
 export const budgetOf = (control: Bead, action: Retry | Check): number => {

@@ -1,4 +1,5 @@
 // Turns a draft's journal into one commit. Jobs follow from beads here, so no decision can forget one.
+import { Key } from "../../base/keys.ts"
 import type { Job } from "../../queue/queue.ts"
 import { type Bead, phaseOf, revise } from "../bead.ts"
 import { type Edge, sameEdge } from "../edge.ts"
@@ -70,7 +71,10 @@ export const seal = (draft: Draft, memory: Memory): { changes: Changes; accept: 
     else if (entry.kind === "recipe") changes.recipes.push({ hash: entry.hash, text: JSON.stringify(entry.bundle) })
   }
   const accept = (): void => {
-    for (const node of nodes) node.stored = node.bead
+    for (const node of nodes) {
+      node.stored = node.bead
+      node.unit.weight += node.bead.metadata[Key.outputJson]?.length ?? 0
+    }
     for (const { hash } of changes.recipes) memory.keepRecipe(hash, draft.recipe(hash))
   }
   return { changes, accept }

@@ -23,6 +23,8 @@ export interface Unit {
   /** Whether every bead and edge is here. */
   whole: boolean
   run: Run | undefined
+  /** Characters of output that it has gathered. */
+  weight: number
 }
 
 /** What decisions asked for and did not find. */
@@ -37,6 +39,8 @@ export class Wanted {
 
 /** A run up to this size costs less to read whole than in slices. */
 const SMALL_RUN = 128
+/** A long run with large outputs is dropped now and then, and read again in slices. */
+const HEAVIEST = 2 ** 26
 const RECIPES_KEPT = 256
 
 export class Memory {
@@ -54,7 +58,7 @@ export class Memory {
   add(bead: Bead, stored: Bead | undefined): Node {
     const unitId = bead.runId ?? bead.id
     let unit = this.units.get(unitId)
-    if (!unit) this.units.set(unitId, (unit = { id: unitId, nodes: [], whole: !stored, run: undefined }))
+    if (!unit) this.units.set(unitId, (unit = { id: unitId, nodes: [], whole: !stored, run: undefined, weight: 0 }))
     const node: Node = { bead, stored, unit, needs: stored ? undefined : [], dependents: stored ? undefined : [] }
     unit.nodes.push(node)
     this.nodes.set(bead.id, node)
@@ -79,7 +83,7 @@ export class Memory {
 
   /** Drops what `keep` does not ask for. */
   trim(keep: (unitId: string) => boolean): void {
-    for (const unit of this.units.values()) if (!keep(unit.id)) this.evict(unit)
+    for (const unit of this.units.values()) if (!keep(unit.id) || unit.weight > HEAVIEST) this.evict(unit)
     if (this.recipes.size > RECIPES_KEPT) this.recipes.clear()
   }
 
