@@ -47,8 +47,11 @@ export class Backlog {
     // Cleared first: a change during the read must cause another.
     this.stale = false
     try {
-      const { jobs, more, nextAt } = await this.feed.read(room, this.clock.now(), this.jobs.filter(isReserved))
-      this.jobs = jobs
+      const reserved = new Set(this.jobs.filter(isReserved))
+      const { jobs, more, nextAt } = await this.feed.read(room, this.clock.now(), [...reserved])
+      // Some of those may have been claimed or given back in the meantime.
+      for (const job of this.jobs) reserved.delete(job)
+      this.jobs = jobs.filter((job) => !reserved.has(job))
       this.more = more
       this.cancelWake?.()
       if (nextAt !== undefined) this.cancelWake = this.clock.after(nextAt - this.clock.now(), this.onDue)

@@ -14,8 +14,7 @@ export const DIALECT: Dialect = {
   table: { compact: "", churning: " WITH (fillfactor = 70)", plain: "" },
   whereSet: (column) => ` WHERE ${column} IS NOT NULL`,
   inList,
-  inRuns: (table, column) =>
-    `jsonb_array_elements_text(?::jsonb) r JOIN ${table} t ON t.${column} >= r.value AND t.${column} < r.value || '/'`,
+  inRuns: (table, column) => `${table}_by_${column}(?::jsonb) t`,
   contains: (column) => `strpos(${column}, ?) > 0`,
   upsert: (key, columns) =>
     `ON CONFLICT (${key}) DO UPDATE SET ${columns.map((name) => `${name} = excluded.${name}`).join(", ")}`,

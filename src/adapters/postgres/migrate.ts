@@ -3,7 +3,7 @@ import type { Access } from "../sql/database.ts"
 import { migrationsFrom, needsMigration, VERSION_QUERY } from "../sql/migrations.ts"
 import { query, type Queryable } from "./client.ts"
 import { DIALECT, qualify, QUEUE_SCHEMA, SCHEMA } from "./dialect.ts"
-import { ROUTINE } from "./routine.ts"
+import { RANGE_ROUTINES, ROUTINE } from "./routine.ts"
 
 /** Compressing a commit's events takes longer than writing them. */
 const UNCOMPRESSED = "ALTER TABLE gc_events ALTER body SET STORAGE EXTERNAL"
@@ -56,6 +56,7 @@ export const prepareStore = async (pool: Pool, name: string, access: Access): Pr
         ...migrationsFrom(version, DIALECT),
         UNCOMPRESSED,
         ROUTINE,
+        ...RANGE_ROUTINES,
       ]
       await client.query(statements.map(qualify).join(";\n"))
     }

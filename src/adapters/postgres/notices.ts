@@ -22,6 +22,7 @@ export class Notices {
   private readonly pool: Pool
   private readonly explain: (error: unknown) => Error
   private readonly listeners = new Set<(notable: boolean) => void>()
+  private debts = 0
   private sentAt = -Infinity
   private owed: NodeJS.Timeout | undefined
 
@@ -34,13 +35,16 @@ export class Notices {
   for(news: News | undefined): string | null {
     if (news === undefined || (news === "events" && performance.now() - this.sentAt < QUIET_MS)) return null
     this.sentAt = performance.now()
-    return `${news} ${this.id}`
+    return `${news} ${this.debts} ${this.id}`
   }
 
   /** After a commit: one that sent no notice is owed one, unless a later commit sends one first. */
   committed(news: News | undefined, notice: string | null): void {
-    if (notice !== null) this.forgive()
-    else if (news) this.owed ??= setTimeout(() => void this.pay(), 2 * QUIET_MS)
+    // A notice does not speak for a commit that ended while its own was under way.
+    if (notice?.split(" ")[1] === String(this.debts)) this.forgive()
+    if (notice !== null || !news) return
+    this.debts++
+    this.owed ??= setTimeout(() => void this.pay(), 2 * QUIET_MS)
   }
 
   /** By default it is not marked as ours, so that this process's other workers hear it too. */

@@ -9,10 +9,12 @@ const tuned = new WeakSet<PoolClient>()
 const ignore = (): void => {}
 
 /** graphile-worker writes the size of each fetch into its text, so there is no end of those. */
-const MOST_NAMES = 200
+const MOST_FETCHES = 100
+let fetches = 0
 
 const nameOf = (text: string): string | undefined => {
-  if (!names.has(text) && names.size < MOST_NAMES) names.set(text, `gascity${names.size}`)
+  if (!names.has(text) && (!text.includes("skip locked") || fetches++ < MOST_FETCHES))
+    names.set(text, `gascity${names.size}`)
   return names.get(text)
 }
 

@@ -31,7 +31,8 @@ export const eventWrite = (dialect: Dialect, events: ReadonlyArray<NewEvent>, to
 const highest = async (connection: Connection): Promise<number> =>
   ((await connection.rows("SELECT max(last_seq) FROM gc_events"))[0]![0] as number | null) ?? 0
 
-const UNNUMBERED = "SELECT id, size FROM gc_events WHERE last_seq IS NULL ORDER BY id"
+/** Only one index gives this order, so no statistics can make it a walk through the whole log. */
+const UNNUMBERED = "SELECT id, size FROM gc_events WHERE last_seq IS NULL ORDER BY last_seq, id"
 
 /** Numbers a page of rows. True if there may be more. */
 const numberSome = (database: Database): Promise<boolean> =>
@@ -49,9 +50,7 @@ const numberSome = (database: Database): Promise<boolean> =>
 
 /** The number of the latest event, once all that committed before this call have theirs. */
 export const lastSeq = async (database: Database): Promise<number> => {
-  const behind =
-    !database.dialect.singleWriter &&
-    (await database.rows("SELECT 1 FROM gc_events WHERE last_seq IS NULL LIMIT 1")).length > 0
+  const behind = !database.dialect.singleWriter && (await database.rows(`${UNNUMBERED} LIMIT 1`)).length > 0
   for (let more = behind; more;) more = await numberSome(database)
   return highest(database)
 }

@@ -64,7 +64,7 @@ const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
       token ${key},
       body ${text} NOT NULL
     )${plain}`,
-    `CREATE INDEX gc_events_seq ON gc_events (last_seq)`,
+    `CREATE INDEX gc_events_seq ON gc_events (last_seq, id)`,
     `CREATE UNIQUE INDEX gc_events_token ON gc_events (token)${whereSet("token")}`,
     `CREATE TABLE gc_jobs (
       subject ${key} NOT NULL PRIMARY KEY,

@@ -10,21 +10,34 @@ const READ_AHEAD = 64
 export const decodeJob = ([subject, task, skill, family, priority, serial, runAt]: Row): Job =>
   ({ subject, task, skill, family, priority, serial, runAt }) as Job
 
+/** SQLite allows 500 parts in a union. */
+const TASKS_PER_QUERY = 100
+const ORDERS = { "priority, serial": byUrgency, run_at: (a: Job, b: Job) => a.runAt - b.runAt }
+
+/** The index gives an order only within a task. So this reads the head of each, where `IN` would sort every job. */
 const select = async (
   database: Database,
   filter: JobFilter,
   [when, time]: [string, number],
-  order: string,
+  order: keyof typeof ORDERS,
   limit: number,
 ): Promise<Array<Job>> => {
   const where = new Conditions(database.dialect)
-    .oneOf("task", filter.tasks)
     .add(when, time)
     .add("family = ?", filter.family)
     .add("subject = ?", filter.subject)
   for (const skill of filter.except) where.add("skill <> ?", skill)
-  const sql = `SELECT ${namesOf(STATEMENTS.enqueue)} FROM gc_jobs ${where.toString()} ORDER BY ${order} LIMIT ?`
-  return (await database.rows(sql, [...where.params, limit])).map(decodeJob)
+  const head = `SELECT * FROM (SELECT ${namesOf(STATEMENTS.enqueue)} FROM gc_jobs ${where.toString()} AND task = ? ORDER BY ${order} LIMIT ?) head`
+  const jobs: Array<Job> = []
+  for (let at = 0; at < filter.tasks.length; at += TASKS_PER_QUERY) {
+    const tasks = filter.tasks.slice(at, at + TASKS_PER_QUERY)
+    const rows = await database.rows(
+      tasks.map(() => head).join(" UNION ALL "),
+      tasks.flatMap((task) => [...where.params, task, limit]),
+    )
+    for (const row of rows) jobs.push(decodeJob(row))
+  }
+  return jobs.sort(ORDERS[order]).slice(0, limit)
 }
 
 /** Delayed jobs are a range of the index by themselves, so those that are asleep cost a busy worker nothing. */

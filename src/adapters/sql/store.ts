@@ -37,12 +37,14 @@ const sessionOn = (connection: Connection, dialect: Dialect): Session => {
       )
       return rows.map(decodeBead)
     },
-    beadsOfRuns: async (ids) =>
-      (
-        await select(`SELECT ${OWN_COLUMNS} FROM ${inRuns("gc_beads", "id")} WHERE t.run_id = r.value`, [
-          ...new Set(ids),
-        ])
-      ).map(decodeBead),
+    async beadsOfRuns(ids) {
+      // The range of a run also holds the runs that it has started.
+      const wanted = new Set<string | null>(ids)
+      const found = (await select(`SELECT ${OWN_COLUMNS} FROM ${inRuns("gc_beads", "id")}`, [...new Set(ids)])).map(
+        decodeBead,
+      )
+      return [...new Map(found.filter((bead) => wanted.has(bead.runId)).map((bead) => [bead.id, bead])).values()]
+    },
     edges: async (end, ids) =>
       (await select(`${edges} gc_edges t WHERE ${inList(`t.${end}_id`)}`, ids)).map(decodeEdge),
     edgesOfRuns: async (ids) =>

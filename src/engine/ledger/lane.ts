@@ -14,6 +14,8 @@ export interface Dispatcher<Admission = unknown> {
   prepare(lane: number): Promise<void> | undefined
   admit(lane: number, draft: Draft): Admission
   admitted(lane: number, admission: Admission, changes: Changes | undefined): void
+  /** A commit that it had no part in has added jobs. */
+  look(): void
   failed(lane: number, error: unknown): void
   /** Whether this run is worth keeping in memory. */
   holds(runId: string): boolean
@@ -106,6 +108,8 @@ export class Lane {
       return this.isolate(members, dispatchers.length, error)
     }
     if (changes) for (const listener of this.common.listeners) listener(changes, this.inMemory)
+    if (changes?.enqueued.length)
+      for (const other of this.common.dispatchers) if (!dispatchers.includes(other)) other.look()
     for (const { outcome, resolve, reject } of members) {
       if ("value" in outcome!) resolve(outcome.value as never)
       else reject(outcome!.error)

@@ -52,6 +52,12 @@ export class Slots {
     return this.running.size === 0 && this.others(lane).every(({ admission }) => !admission?.claims.length)
   }
 
+  /** The other lanes that have waited for the worker to empty, if it now has. */
+  drained(lane: number): Array<number> {
+    if (this.running.size > 0 || (lane === 0 && this.shares[0]!.draining)) return []
+    return this.shares.flatMap(({ draining }, index) => (draining && index !== lane ? index : []))
+  }
+
   /** The subjects that other lanes are claiming. */
   takenBeside(lane: number): Set<string> {
     return new Set(

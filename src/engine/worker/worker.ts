@@ -159,6 +159,7 @@ export class QueueWorker implements Dispatcher<Admission> {
     backlog.settle(claimed, declined, slots.free)
     if (changes?.enqueued.some((job) => matches(this.filter, job.task, job.family, job.subject))) backlog.invalidate()
     if (slots.free === 0 || this.unsure || this.state !== "working") return
+    for (const drained of slots.drained(lane)) committer.lanes[drained]!.poke()
     // A lane that has done nothing wakes nobody who has nothing to do, or the two would wake each other for ever.
     const waitedFor = new Set(backlog.jobs.slice(0, slots.free).map((job) => committer.laneOf(job.family)))
     const moved = changes !== undefined || declined.size > 0
@@ -185,7 +186,7 @@ export class QueueWorker implements Dispatcher<Admission> {
     return this.state === "working" ? this.slots.roomFor(lane) : 0
   }
 
-  private look(): void {
+  look(): void {
     this.backlog.invalidate()
     this.unsure ||= performance.now() > this.auditAt
     if (this.slots.free > 0 || this.unsure) for (const lane of this.committer.lanes) lane.poke()
