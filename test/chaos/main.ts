@@ -40,14 +40,17 @@ const refuse = (error: unknown): never => {
   process.exit(2)
 }
 
-// Exit handlers end the workers and the server.
-for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1))
+let stopServer: (() => Promise<void>) | undefined
+// An exit handler ends the workers.
+for (const signal of ["SIGINT", "SIGTERM"])
+  process.on(signal, () => void Promise.resolve(stopServer?.()).finally(() => process.exit(1)))
 
 const { kinds, ...options } = await Promise.resolve().then(readOptions).catch(refuse)
 let failed = false
 for (const kind of kinds) {
   const dir = mkdtempSync(join(tmpdir(), "gc-chaos-"))
   const server = (await STARTERS[kind]!(dir)) ?? refuse(`No ${kind} server is installed.`)
+  stopServer = server.stop
   console.log(`${kind}: ${options.runs} runs, seed ${options.seed}`)
   const { figures, problems } = await trial({ ...options, dir, store: server.url, restart: server.restart })
   await server.stop?.()

@@ -1,6 +1,9 @@
 // Broken connections, restarts and deadlocks.
 import { join } from "node:path"
-import { describe, expect, it, onTestFinished } from "vitest"
+import { describe, expect, it, onTestFinished, vi } from "vitest"
+import { createBead } from "../../src/engine/beads/create.ts"
+import { updateBead } from "../../src/engine/beads/update.ts"
+import type { Changes } from "../../src/engine/store.ts"
 import { workflow } from "../../src/index.ts"
 import { faults } from "../fixtures/faults.ts"
 import { makeDirectory } from "../support/city.ts"
@@ -10,6 +13,7 @@ import { startMysql, startPostgres } from "../support/servers.mjs"
 import { SERVERS, sql } from "../support/stores.ts"
 import { linesOf, spawnWorker } from "../support/workers.ts"
 import { connectTo, engineOn } from "./application.ts"
+import { ledgerOn } from "./ledger.ts"
 import { proxyTo } from "./proxy.ts"
 import { skippingTime, withoutSweeps } from "./time.ts"
 
@@ -121,6 +125,19 @@ describe.each(SERVERS)("an outage of $name", ({ name, fresh }) => {
     await rival.run(lockRoot).catch(() => {})
     await rival.run("ROLLBACK")
     expect([await run.result(), calls, engine.warnings]).toEqual([{ a: 1, b: 2 }, ["a", "b"], []])
+  })
+
+  it("does not wait for a lock out of order, which would deadlock", async () => {
+    const store = await fresh()
+    const [ours, theirs] = [await ledgerOn({ store }), await ledgerOn({ store })]
+    await ours.committer.submit("test", (draft) => ["a", "b"].map((id) => createBead(draft, { id, title: id })))
+    let changes!: Changes
+    const { store: service } = ours.committer
+    const commit = vi.spyOn(service, "commit").mockImplementationOnce(async (given) => ((changes = given), true))
+    await ours.committer.submit("test", (draft) => ["a", "b"].map((id) => updateBead(draft, id, { title: "new" })))
+    commit.mockRestore()
+    const attempt = () => service.locked(["b"], (session) => session.commit(changes))
+    expect([await theirs.committer.store.locked(["a"], attempt), await attempt()]).toEqual([false, true])
   })
 
   it("ends every run although the server restarts during recovery, with old and new workers at once", async () => {

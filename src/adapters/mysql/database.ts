@@ -6,7 +6,7 @@ import { resilient } from "../sql/resilient.ts"
 import { Sentinel } from "../sql/sentinel.ts"
 import { inTransaction } from "../sql/transaction.ts"
 import { apply, type Client, explain, query } from "./client.ts"
-import { collationOf, dialectOf } from "./dialect.ts"
+import { dialectOf } from "./dialect.ts"
 import { guestOf } from "./guest.ts"
 import { prepareStore } from "./migrate.ts"
 import { poll } from "./poll.ts"
@@ -50,7 +50,7 @@ export const openMysql = async (url: string, access: Access): Promise<Database |
     )) as [[string, string | null, number]]
     if (name === null)
       throw new StoreError(`The store's URL names no database. Add one: ${address.name.replace(/\/$/, "")}/gascity`)
-    const dialect = dialectOf(collationOf(version))
+    const dialect = dialectOf(version)
     return (await prepareStore(pool, dialect, address.name, name, access)) ? { dialect, packetBytes } : undefined
   }
   const release = (): Promise<void> => pool.end().catch(ignore)

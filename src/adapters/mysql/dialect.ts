@@ -6,11 +6,10 @@ export interface MysqlDialect extends Dialect {
   readonly textOf: (statement: Statement) => string
 }
 
-/** Compares code points, and does not take "a" and "a " for the same. Each server has its own name for that. */
-export const collationOf = (version: string): string =>
-  version.includes("MariaDB") ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin"
-
-export const dialectOf = (collation: string): MysqlDialect => {
+export const dialectOf = (version: string): MysqlDialect => {
+  const isMariaDb = version.includes("MariaDB")
+  // Compares code points, and does not take "a" and "a " for the same. Each server has its own name for that.
+  const collation = isMariaDb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin"
   const charset = `CHARACTER SET utf8mb4 COLLATE ${collation}`
   const types = { key: `VARCHAR(255) ${charset}`, text: `LONGTEXT ${charset}`, int: "BIGINT" }
   const table = " ENGINE = InnoDB ROW_FORMAT = DYNAMIC"
@@ -43,8 +42,9 @@ export const dialectOf = (collation: string): MysqlDialect => {
       `ON DUPLICATE KEY UPDATE ${columns.map((name) => `${name} = VALUES(${name})`).join(", ")}`,
     now: "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
     singleWriter: false,
+    // MySQL refuses to lock a JSON_TABLE, and MariaDB has no way to leave one out.
     lock: `SELECT t.id, t.rev FROM JSON_TABLE(?, '$[*]' COLUMNS (v ${types.key} PATH '$')) list
-      STRAIGHT_JOIN gc_beads t FORCE INDEX (PRIMARY) ON t.id = list.v FOR UPDATE`,
+      STRAIGHT_JOIN gc_beads t FORCE INDEX (PRIMARY) ON t.id = list.v FOR UPDATE${isMariaDb ? "" : " OF t"}`,
     textOf: (statement) => texts.get(statement) ?? texts.set(statement, textOf(statement)).get(statement)!,
   }
 }

@@ -64,6 +64,20 @@ const sessionOn = (connection: Connection, dialect: Dialect): Session => {
   }
 }
 
+/**
+ * A commit may turn out to need more than was locked for it. To wait for those would take locks out of order, and
+ * the deadlock would stall both workers until the server found it. So if one is taken, that counts as a conflict.
+ */
+const holding = (connection: Connection, dialect: Dialect, ids: ReadonlyArray<string>): Connection => ({
+  rows: (sql, params) => connection.rows(sql, params),
+  async write(batch) {
+    const held = new Set(ids)
+    const more = dialect.singleWriter ? [] : batch.guards.filter((id) => !held.has(id))
+    const free = more.length > 0 ? await connection.rows(`${dialect.lock} SKIP LOCKED`, [JSON.stringify(more)]) : []
+    return free.length === more.length && connection.write(batch)
+  },
+})
+
 const ORDERS: Readonly<Record<BeadScan["order"], string>> = {
   priority: "priority, serial",
   oldest: "serial",
@@ -79,7 +93,10 @@ export const sqlStore = (database: Database): StoreService => {
     locked: (ids, body) =>
       database.transaction(async (connection) => {
         const revisions = await connection.rows(dialect.lock, [JSON.stringify(ids.toSorted())])
-        return body(sessionOn(connection, dialect), new Map(revisions as Array<[string, number]>))
+        return body(
+          sessionOn(holding(connection, dialect, ids), dialect),
+          new Map(revisions as Array<[string, number]>),
+        )
       }),
     subscribe: (listener) => database.subscribe(listener),
     async scan(query) {
