@@ -49,3 +49,15 @@ describe.each(STORES)("one worker on $name", ({ fresh }) => {
     expect(load.most).toBeLessThanOrEqual(concurrency)
   })
 })
+
+it.each(STORES)("finds its own jobs behind a crowd of other workers' on $name", async ({ fresh }) => {
+  withoutSweeps()
+  const flowOf = (name: string) => workflow(name).step("a", {}, () => name)
+  const [crowd, ...ours] = [flowOf("crowd"), flowOf("one"), flowOf("two")]
+  const store = await fresh()
+  const client = await engineOn(store)
+  await Promise.all(Array.from({ length: 200 }, () => client.start(crowd)))
+  const runs = await Promise.all(ours.map((flow) => client.start(flow)))
+  await (await engineOn(store, ...ours)).work()
+  expect(await Promise.all(runs.map((run) => run.result()))).toEqual([{ a: "one" }, { a: "two" }])
+})

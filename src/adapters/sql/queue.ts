@@ -10,45 +10,50 @@ const READ_AHEAD = 64
 export const decodeJob = ([subject, task, skill, family, priority, serial, runAt]: Row): Job =>
   ({ subject, task, skill, family, priority, serial, runAt }) as Job
 
-/** SQLite allows 500 parts in a union. */
-const TASKS_PER_QUERY = 100
 const ORDERS = { "priority, serial": byUrgency, run_at: (a: Job, b: Job) => a.runAt - b.runAt }
 
-/** The index gives an order only within a task. So this reads the head of each, where `IN` would sort every job. */
+/**
+ * With `task IN (…)` a database would sort every job. So this reads the head of the whole queue, which will do
+ * unless other workers' jobs crowd it. Only then does it read the head of each task.
+ */
 const select = async (
   database: Database,
   filter: JobFilter,
   [when, time]: [string, number],
   order: keyof typeof ORDERS,
-  limit: number,
+  room: number,
 ): Promise<Array<Job>> => {
-  const where = new Conditions(database.dialect)
-    .add(when, time)
-    .add("family = ?", filter.family)
-    .add("subject = ?", filter.subject)
-  for (const skill of filter.except) where.add("skill <> ?", skill)
-  const head = `SELECT * FROM (SELECT ${namesOf(STATEMENTS.enqueue)} FROM gc_jobs ${where.toString()} AND task = ? ORDER BY ${order} LIMIT ?) head`
-  const jobs: Array<Job> = []
-  for (let at = 0; at < filter.tasks.length; at += TASKS_PER_QUERY) {
-    const tasks = filter.tasks.slice(at, at + TASKS_PER_QUERY)
-    const rows = await database.rows(
-      tasks.map(() => head).join(" UNION ALL "),
-      tasks.flatMap((task) => [...where.params, task, limit]),
-    )
-    for (const row of rows) jobs.push(decodeJob(row))
+  const limit = room + READ_AHEAD
+  const head = async (task?: string): Promise<Array<Job>> => {
+    const where = new Conditions(database.dialect)
+      .add("task = ?", task)
+      .add(when, time)
+      .add("family = ?", filter.family)
+      .add("subject = ?", filter.subject)
+    for (const skill of filter.except) where.add("skill <> ?", skill)
+    const sql = `SELECT ${namesOf(STATEMENTS.enqueue)} FROM gc_jobs ${where.toString()} ORDER BY ${order} LIMIT ?`
+    return (await database.rows(sql, [...where.params, limit])).map(decodeJob)
   }
-  return jobs.sort(ORDERS[order]).slice(0, limit)
+  const all = await head()
+  const ours = all.filter(({ task }) => filter.tasks.includes(task))
+  if (all.length < limit || ours.length === limit) return ours
+  return (await Promise.all(filter.tasks.map(head))).flat().sort(ORDERS[order]).slice(0, limit)
 }
+
+/** Of any task: to wake for another worker's job does no harm. */
+const soonestAfter = async (database: Database, time: number): Promise<number | undefined> =>
+  (await database.rows("SELECT run_at FROM gc_jobs WHERE run_at > ? ORDER BY run_at LIMIT 1", [time]))[0]?.[0] as
+    number | undefined
 
 /** Delayed jobs are a range of the index by themselves, so those that are asleep cost a busy worker nothing. */
 export const delayedJobs = async (database: Database, filter: JobFilter, room: number, now: number): Promise<View> => {
-  const [soonest] = await select(database, filter, ["run_at > ?", 0], "run_at", 1)
-  if (!soonest || soonest.runAt > now) return { jobs: [], more: false, nextAt: soonest?.runAt }
-  const [jobs, [next]] = await Promise.all([
-    select(database, filter, ["run_at BETWEEN 1 AND ?", now], "run_at", room + READ_AHEAD),
-    select(database, filter, ["run_at > ?", now], "run_at", 1),
+  const soonest = await soonestAfter(database, 0)
+  if (soonest === undefined || soonest > now) return { jobs: [], more: false, nextAt: soonest }
+  const [jobs, nextAt] = await Promise.all([
+    select(database, filter, ["run_at BETWEEN 1 AND ?", now], "run_at", room),
+    soonestAfter(database, now),
   ])
-  return { jobs, more: jobs.length === room + READ_AHEAD, nextAt: next?.runAt }
+  return { jobs, more: jobs.length === room + READ_AHEAD, nextAt }
 }
 
 export const combine = (immediate: ReadonlyArray<Job>, more: boolean, delayed: View): View => ({
@@ -65,7 +70,7 @@ export const tableQueue = (database: Database): QueueService => ({
   feed: (_workerId, filter) => ({
     async read(room, now) {
       const [immediate, delayed] = await Promise.all([
-        select(database, filter, ["run_at = ?", 0], "priority, serial", room + READ_AHEAD),
+        select(database, filter, ["run_at = ?", 0], "priority, serial", room),
         delayedJobs(database, filter, room, now),
       ])
       return combine(immediate, immediate.length === room + READ_AHEAD, delayed)
