@@ -53,6 +53,24 @@ it("works on an application's better-sqlite3 database, and leaves it open", asyn
   expect(database.prepare("SELECT count(*) FROM gc_runs").pluck().get()).toBe(1n)
 })
 
+it.each(SERVERS.filter(({ name }) => name === "MySQL"))(
+  "works on MySQL with only the documented privileges",
+  async ({ fresh }) => {
+    const store = new URL(await fresh())
+    const database = store.pathname.slice(1)
+    for (const [username, more] of [
+      [`${database}_owner`, ", CREATE, INDEX"],
+      [`${database}_app`, ""],
+    ]) {
+      await sql(store.href, `CREATE USER ${username}@'127.0.0.1' IDENTIFIED BY '${store.password}'`)
+      await sql(store.href, `GRANT SELECT, INSERT, UPDATE, DELETE${more} ON ${database}.* TO ${username}@'127.0.0.1'`)
+      const engine = await engineOn(Object.assign(new URL(store), { username }).href, flow)
+      await engine.work()
+      expect([await (await engine.start(flow, 1)).result(), engine.warnings]).toEqual([{ a: 1, b: 2 }, []])
+    }
+  },
+)
+
 describe.each(SERVERS.filter(({ name }) => name === "PostgreSQL"))("on PostgreSQL", ({ fresh }) => {
   const wrapping = { getTypeParser: () => (text: string) => ({ text }) } as pg.CustomTypesConfig
 

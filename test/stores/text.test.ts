@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest"
 import { createBead } from "../../src/engine/beads/create.ts"
 import { workflow } from "../../src/index.ts"
 import { open, working } from "../support/engine.ts"
-import { STORES } from "../support/stores.ts"
+import { SERVERS, sql, STORES } from "../support/stores.ts"
 import { ledgerOn } from "./ledger.ts"
 
 /** Some collation, or some quoting, takes each of these for another. */
@@ -25,6 +25,23 @@ const TEXTS = [
   '["a"]',
   "\\u0000",
 ]
+
+it.each(SERVERS.filter(({ name }) => name === "MySQL"))(
+  "refuses only the bead that is too large for MySQL's packets",
+  async ({ fresh }) => {
+    const store = await fresh()
+    const { committer } = await ledgerOn({ store })
+    const values = Math.ceil(Number(await sql(store, "SELECT @@max_allowed_packet")) / 4e6)
+    const metadata = Object.fromEntries(Array.from({ length: values }, (_, i) => [i, "x".repeat(4e6)]))
+    const create = (bead: { id: string; metadata?: typeof metadata }) =>
+      committer.submit("test", (draft) => createBead(draft, { title: "T", ...bead }))
+    await Promise.all([
+      expect(create({ id: "large", metadata })).rejects.toThrow("max_allowed_packet"),
+      create({ id: "small" }),
+    ])
+    expect(await sql(store, "SELECT id FROM gc_beads")).toEqual(["small"])
+  },
+)
 
 describe.each(STORES)("text on $name", ({ fresh }) => {
   it("tells keys and workflows apart by every character", async () => {

@@ -174,7 +174,7 @@ export const startMysql = async () => {
         "init.sql": [
           "CREATE DATABASE IF NOT EXISTS gc;",
           `CREATE USER IF NOT EXISTS gc@'${HOST}' IDENTIFIED BY '${password}';`,
-          `GRANT ALL ON *.* TO gc@'${HOST}';\n`,
+          `GRANT ALL ON *.* TO gc@'${HOST}' WITH GRANT OPTION;\n`,
         ].join("\n"),
       },
       initialize: isMariaDb ? [installDb, ...common, "--skip-test-db"] : [server, ...common, "--initialize-insecure"],
