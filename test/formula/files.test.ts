@@ -36,6 +36,11 @@ describe("a formula file", () => {
     expect(errorsOf(() => load(files, { strict: true }))).toHaveLength(1)
   })
 
+  it("gets a warning for a gate's timeout, which nothing acts on", () => {
+    const files = { "formulas/f.toml": toml(...ONE_STEP, 'gate = { type = "timer", timeout = "1s" }') }
+    expect(load(files).warnings).toMatchObject([{ line: 5, message: expect.stringContaining("gate.timeout") }])
+  })
+
   it.each([
     ["a command in v1", [...ONE_STEP, 'exec = { command = "true" }'], "needs formula v2"],
     [

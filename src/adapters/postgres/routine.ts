@@ -60,6 +60,16 @@ export const BY_INDEX: ReadonlyArray<string> = [
   "SET plan_cache_mode = force_generic_plan",
 ]
 
+/** PL/pgSQL sets each expression up again in every transaction, so a step's commit passes over the others in one test. */
+const USUAL: ReadonlyArray<Statement> = [STATEMENTS.setCounts, STATEMENTS.setState, STATEMENTS.addEvents]
+const OTHERS = [...NAMES.keys()].filter((statement) => !USUAL.includes(statement))
+
+const blockOf = (statement: Statement): string => `part := batch -> '${NAMES.get(statement)}';
+  IF part IS NOT NULL THEN
+    ${sqlOf(statement)}
+    ${QUEUE_SQL.get(statement) ?? ""}
+  END IF;`
+
 export const ROUTINE: string = `
 CREATE OR REPLACE FUNCTION gc_commit(batch jsonb, notice text) RETURNS boolean LANGUAGE plpgsql
 ${BY_INDEX.join(" ")} AS $$
@@ -68,16 +78,13 @@ DECLARE
   changed bigint;
   specs ${QUEUE_SCHEMA}.job_spec[];
 BEGIN
-  PERFORM FROM gc_beads WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text(batch -> 'guards'))) ORDER BY id FOR NO KEY UPDATE;
-  ${[...NAMES]
-    .map(
-      ([statement, name]) => `part := batch -> '${name}';
-  IF part IS NOT NULL THEN
-    ${sqlOf(statement)}
-    ${QUEUE_SQL.get(statement) ?? ""}
-  END IF;`,
-    )
-    .join("\n  ")}
+  IF batch ? 'guards' THEN
+    PERFORM FROM gc_beads WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text(batch -> 'guards'))) ORDER BY id FOR NO KEY UPDATE;
+  END IF;
+  ${USUAL.map(blockOf).join("\n")}
+  IF batch ?| ARRAY[${OTHERS.map((statement) => `'${NAMES.get(statement)}'`).join(", ")}] THEN
+    ${OTHERS.map(blockOf).join("\n")}
+  END IF;
   IF notice IS NOT NULL THEN PERFORM pg_notify('${CHANNEL}', notice); END IF;
   RETURN true;
 EXCEPTION WHEN unique_violation THEN
@@ -86,21 +93,12 @@ END $$`
 
 export const CALL = "SELECT gc_commit(?, ?)"
 
-export const argumentOf = ({ guards, writes }: Batch): string =>
-  storableJson(
-    JSON.stringify({ guards, ...Object.fromEntries(writes.map(([statement, rows]) => [NAMES.get(statement)!, rows])) }),
-  )
-
-/** What the dialect's `inRuns` calls. Without these settings, a join on a range is planned as a scan of the table. */
-export const RANGE_ROUTINES: ReadonlyArray<string> = [
-  ["gc_beads", "id"],
-  ["gc_edges", "from_id"],
-  ["gc_edges", "to_id"],
-].map(
-  ([table, column]) => `
-CREATE OR REPLACE FUNCTION ${table}_by_${column}(runs jsonb) RETURNS SETOF ${table} LANGUAGE plpgsql STABLE
-${BY_INDEX.join(" ")} AS $$
-BEGIN
-  RETURN QUERY SELECT t.* FROM jsonb_array_elements_text(runs) r JOIN ${table} t ON t.${column} >= r.value AND t.${column} < r.value || '/';
-END $$`,
-)
+export const argumentOf = ({ guards, writes }: Batch): string => {
+  const [statement, rows] = writes[0] ?? []
+  // A lone guard that is the first row to be updated takes its lock by itself.
+  const locksItself =
+    guards.length === 1 && statement === STATEMENTS.setCounts && rows!.length === 1 && rows![0]!.at(-2) === guards[0]
+  const batch: Record<string, unknown> = guards.length === 0 || locksItself ? {} : { guards }
+  for (const [each, values] of writes) batch[NAMES.get(each)!] = values
+  return storableJson(JSON.stringify(batch))
+}

@@ -101,6 +101,11 @@ export const checkStep = (step: Step, inMemory: boolean, report: Report): void =
   if (step.exec) checkCommand(step.exec, fault)
   if (metadata?.[Key.kind]) checkKind(step, metadata[Key.kind]!, fault)
 
+  if (step.gate?.timeout)
+    report.warn(
+      under(step.at, "gate", "timeout"),
+      `step "${step.id}": gate.timeout has no effect. A gate holds until someone closes it.`,
+    )
   const replacedBy = step.loop ? "loop" : step.expand ? "expand" : undefined
   for (const feature of replacedBy ? (["children", "on_complete", "expand"] as const) : [])
     if (feature !== replacedBy && has(step, feature))
