@@ -102,3 +102,17 @@ export const argumentOf = ({ guards, writes }: Batch): string => {
   for (const [each, values] of writes) batch[NAMES.get(each)!] = values
   return storableJson(JSON.stringify(batch))
 }
+
+/** What the dialect's `inRuns` calls. Without these settings, a join on a range is planned as a scan of the table. */
+export const RANGE_ROUTINES: ReadonlyArray<string> = [
+  ["gc_beads", "id"],
+  ["gc_edges", "from_id"],
+  ["gc_edges", "to_id"],
+].map(
+  ([table, column]) => `
+CREATE OR REPLACE FUNCTION ${table}_by_${column}(runs jsonb) RETURNS SETOF ${table} LANGUAGE plpgsql STABLE
+${BY_INDEX.join(" ")} AS $$
+BEGIN
+  RETURN QUERY SELECT t.* FROM jsonb_array_elements_text(runs) r JOIN ${table} t ON t.${column} >= r.value AND t.${column} < r.value || '/';
+END $$`,
+)
