@@ -133,7 +133,7 @@ describe.each(STORES)("a move to $name that is killed", ({ name, fresh }) => {
   it("starts again if the source has changed since", async () => {
     const { city, source } = await interrupted()
     const [root] = await sql(source, "SELECT id FROM gc_runs")
-    await city.ok("bd", "close", `${String(root)}.1`)
+    await city.ok("bd", "close", "--force", `${String(root)}.1`)
     expect(await city.json(...MIGRATE)).toMatchObject({ start: "restart" })
     expect(await titles(city, "list", "--status", "closed")).toEqual(["s0"])
     expect(await city.json("storage", "status")).toMatchObject({ counts: { beads: 1501, jobs: 1499 } })
