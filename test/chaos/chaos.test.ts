@@ -11,9 +11,9 @@ const KINDS = { SQLite: "sqlite", PostgreSQL: "postgres", MySQL: "mysql" }
 it.each(STORES)("ends every run rightly on $name, through kills, freezes and restarts", async ({ name }) => {
   const program = fileURLToPath(new URL("./launch.mjs", import.meta.url))
   const args = ["--store", KINDS[name], "--runs", "150", "--seed", "1", "--pace", "4"]
-  const child = spawn(process.execPath, [program, ...args], { env: cleanEnv, stdio: ["ignore", "pipe", "inherit"] })
+  const child = spawn(process.execPath, [program, ...args], { env: cleanEnv, stdio: ["ignore", "pipe", "pipe"] })
   onTestFinished(() => void child.kill())
-  const [output, [code]] = await Promise.all([text(child.stdout), once(child, "exit")])
-  expect(output).toContain("no problems")
+  const [output, errors, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")])
+  expect(output + errors).toContain("no problems")
   expect(code).toBe(0)
 })

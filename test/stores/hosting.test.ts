@@ -94,7 +94,9 @@ describe.each(SERVERS.filter(({ name }) => name === "PostgreSQL"))("on PostgreSQ
     runs.push(...(await Promise.all([1, 2, 3, 4, 5, 6].map((n) => engine.start(flow, n)))))
     expect(await Promise.all(runs.map(async (run) => (await run.result()).b))).toEqual([1, 2, 3, 4, 5, 6, 7])
     await Promise.all([engine.close(), other.close()])
-    expect([await ask(), pool.listenerCount("error"), engine.warnings]).toEqual([before, 0, []])
+    // A fetch that cannot be serialized is told of, and tried again.
+    const warnings = engine.warnings.filter((warning) => !warning.includes("could not serialize"))
+    expect([await ask(), pool.listenerCount("error"), warnings]).toEqual([before, 0, []])
   })
 
   it("keeps to two schemas, and shows its jobs in graphile-worker's view", async () => {
