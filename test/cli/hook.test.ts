@@ -75,7 +75,7 @@ describe("gc hook", () => {
       bead_id: id,
       assignee: "solo",
     })
-    await expectRefusal(session(city, "solo", "first"), ["bd", "close", id], "not by this session")
+    await expectRefusal(session(city, "solo", "first"), ["bd", "close", id], "taken from this session")
     await session(city, "solo", "second").ok("bd", "close", id)
   })
 
