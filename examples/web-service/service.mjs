@@ -15,8 +15,6 @@ const engine = await openEngine({ store: pool, workflows: [fulfil, report] })
  */
 const placeOrder = async (order) => {
   const client = await pool.connect()
-  // Without a listener, a connection that breaks between two queries would end the process.
-  client.on("error", console.error)
   try {
     await client.query("BEGIN")
     await client.query("INSERT INTO orders VALUES ($1, $2) ON CONFLICT DO NOTHING", [order.id, order.cents])
@@ -27,7 +25,7 @@ const placeOrder = async (order) => {
     await client.query("ROLLBACK")
     throw error
   } finally {
-    client.off("error", console.error).release()
+    client.release()
   }
 }
 

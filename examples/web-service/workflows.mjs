@@ -6,6 +6,8 @@ import { z } from "zod"
 if (!process.env.DATABASE_URL) throw new Error("Set DATABASE_URL to a PostgreSQL database.")
 
 export const pool = new pg.Pool({ connectionString: process.env.DATABASE_URL })
+// Without a listener, a connection that breaks between two queries would end the process.
+pool.on("connect", (client) => client.on("error", console.error))
 
 export const Order = z.object({ id: z.string().min(1).max(100), cents: z.int32().positive() })
 

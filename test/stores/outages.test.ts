@@ -14,8 +14,32 @@ import { SERVERS, sql } from "../support/stores.ts"
 import { linesOf, spawnWorker } from "../support/workers.ts"
 import { connectTo, engineOn } from "./application.ts"
 import { ledgerOn } from "./ledger.ts"
+import { runProgram } from "./program.ts"
 import { proxyTo } from "./proxy.ts"
 import { skippingTime, withoutSweeps } from "./time.ts"
+
+it.each(SERVERS.filter(({ name }) => name === "PostgreSQL"))(
+  "outlives a shutdown that comes in one packet with a new connection's greeting",
+  async ({ fresh }) => {
+    const proxy = await proxyTo(await fresh())
+    const notice = Buffer.from("E....SFATAL\0C57P01\0Mterminating connection\0\0")
+    notice.writeInt32BE(notice.length - 1, 1)
+    const program = `const flow = workflow("one").step("a", {}, () => 1)
+    const open = () => openEngine({ store: args[0], workflows: [flow], logger: { warn() {} } }).catch(open)
+    const engine = await open()
+    await engine.work()
+    await Promise.all(Array.from({ length: 20 }, async () => (await engine.start(flow)).result()))
+    await engine.close()`
+    // Two greetings in three, so that each way of taking a connection meets one.
+    let greetings = 0
+    const isGreeting = (reply: Buffer) => /server_version[^]*Z.{4}I$/.test(reply.toString("latin1"))
+    proxy.rewrite((reply) =>
+      isGreeting(reply) && greetings++ % 3 > 0 && greetings < 40 ? Buffer.concat([reply, notice]) : reply,
+    )
+    expect(await runProgram(program, proxy.url)).toEqual({ code: 0, stdout: "", stderr: "" })
+    expect(greetings).toBeGreaterThan(3)
+  },
+)
 
 describe.each(SERVERS)("an outage of $name", ({ name, fresh }) => {
   const COMMIT = name === "MySQL" ? /COMMIT$/ : /gc_commit/

@@ -9,6 +9,8 @@ export interface Proxy {
   readonly loseReply: (request: RegExp) => Promise<void>
   /** Breaks the client's side at the next request that matches. Gives the function that delivers it after all. */
   readonly delay: (request: RegExp) => Promise<() => Promise<unknown>>
+  /** From now on, each reply passes through this. */
+  readonly rewrite: (edit: (reply: Buffer) => Buffer) => void
   /** Breaks every connection, and each new one until `mend`. */
   readonly cut: () => void
   readonly mend: () => void
@@ -27,6 +29,7 @@ export const proxyTo = async (store: string): Promise<Proxy> => {
   const clients = new Set<Socket>()
   const traps = new Set<Trap>()
   let [isCut, refused] = [false, 0]
+  let edit = (reply: Buffer): Buffer => reply
 
   const proxy = createServer({ noDelay: true }, (client) => {
     if (isCut) return void (refused++, client.on("error", () => {}).destroy())
@@ -40,7 +43,7 @@ export const proxyTo = async (store: string): Promise<Proxy> => {
       trapped = true
       trap.spring(client, server, bytes)
     })
-    server.on("data", (bytes) => trapped || client.write(bytes))
+    server.on("data", (bytes) => trapped || client.write(edit(bytes)))
     client.on("close", () => trapped || server.end())
     server.on("close", () => client.end())
     for (const socket of [client, server]) {
@@ -73,6 +76,7 @@ export const proxyTo = async (store: string): Promise<Proxy> => {
           spring: (client, server, bytes) => (client.destroy(), resolve(() => deliver(server, bytes))),
         }),
       ),
+    rewrite: (next) => void (edit = next),
     cut,
     mend: () => void (isCut = false),
     refused: () => refused,

@@ -1,9 +1,10 @@
-import pg, { type Pool, type PoolClient, type QueryConfig } from "pg"
+import pg, { type Pool, type QueryConfig } from "pg"
 import { StoreError } from "../../base/errors.ts"
 import { Address } from "../sql/address.ts"
 import type { Access, Batch, Connection, Database, Row } from "../sql/database.ts"
 import { resilient } from "../sql/resilient.ts"
 import { inTransaction } from "../sql/transaction.ts"
+import { borrow } from "./borrow.ts"
 import { explain, query, type Queryable } from "./client.ts"
 import { DIALECT } from "./dialect.ts"
 import { guestOf } from "./guest.ts"
@@ -79,14 +80,14 @@ export const openPostgres = async (source: string | Pool, access: Access): Promi
   }
 
   const transaction = async <A>(body: (connection: Connection) => Promise<A>): Promise<A> => {
-    const client: PoolClient = (await pool.connect().catch(fail)).on("error", ignore)
+    const { client, release: giveBack } = await borrow(pool).catch(fail)
     return inTransaction(
       {
         begin: BEGIN,
         rows: (sql, params) => rows(client, sql, params),
         apply: (batch) => write(client, batch),
         run: (sql) => client.query(sql).catch(fail),
-        release: (inDoubt) => (inDoubt ? client : client.off("error", ignore)).release(inDoubt),
+        release: giveBack,
       },
       body,
     )

@@ -1,6 +1,7 @@
 import type { Pool, PoolClient } from "pg"
 import type { Access } from "../sql/database.ts"
 import { migrationsFrom, needsMigration, VERSION_QUERY } from "../sql/migrations.ts"
+import { borrow } from "./borrow.ts"
 import { query, type Queryable } from "./client.ts"
 import { DIALECT, qualify, QUEUE_SCHEMA, SCHEMA } from "./dialect.ts"
 import { RANGE_ROUTINES, ROUTINE } from "./routine.ts"
@@ -42,12 +43,9 @@ const migrateQueue = async (client: PoolClient): Promise<void> => {
 export const prepareStore = async (pool: Pool, name: string, access: Access): Promise<boolean> => {
   const found = await versionOf(pool)
   if (!needsMigration(name, found, access)) return found > 0
-  const client = await pool.connect()
-  const ignore = (): void => {}
+  const { client, release } = await borrow(pool)
   try {
-    await client
-      .on("error", ignore)
-      .query(`BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('${SCHEMA}'))`)
+    await client.query(`BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('${SCHEMA}'))`)
     const version = await versionOf(client)
     if (needsMigration(name, version, access)) {
       await migrateQueue(client)
@@ -61,10 +59,10 @@ export const prepareStore = async (pool: Pool, name: string, access: Access): Pr
       await client.query(statements.map(qualify).join(";\n"))
     }
     await client.query("COMMIT")
-    client.off("error", ignore).release()
+    release(false)
     return true
   } catch (error) {
-    client.release(true)
+    release(true)
     throw error
   }
 }

@@ -1,12 +1,11 @@
 // Planning a query takes longer than running it. So on connections that are known to be ours alone, the server keeps
 // its plans. Behind a pooler, or on an application's pool, statements stay unnamed and no setting is changed.
 import type { Pool, PoolClient, QueryConfig } from "pg"
+import { borrow } from "./borrow.ts"
 import { BY_INDEX } from "./routine.ts"
 
 const names = new Map<string, string>()
 const tuned = new WeakSet<PoolClient>()
-
-const ignore = (): void => {}
 
 /** graphile-worker writes the size of each fetch into its text, so there is no end of those. */
 const MOST_FETCHES = 100
@@ -20,15 +19,15 @@ const nameOf = (text: string): string | undefined => {
 
 /** Like the pool's own `query`. */
 export const queryPrepared = async (pool: Pool, config: QueryConfig): Promise<unknown> => {
-  const client = (await pool.connect()).on("error", ignore)
+  const { client, release } = await borrow(pool)
   try {
     if (!tuned.has(client)) await client.query(BY_INDEX.join(";"))
     tuned.add(client)
     const result = await client.query({ ...config, name: nameOf(config.text) })
-    client.off("error", ignore).release()
+    release(false)
     return result
   } catch (error) {
-    client.release(true)
+    release(true)
     throw error
   }
 }
