@@ -2,6 +2,7 @@ import { engineLayer } from "./adapters/layer.ts"
 import { type Engine, type EngineOptions, openEngineOn } from "./library/engine.ts"
 
 export { InvalidInput, Refusal, StoreError } from "./base/errors.ts"
+export type { Clock } from "./base/clock.ts"
 export type { Logger } from "./base/logger.ts"
 export type { RunState, RunStatus, StepState, StepStatus } from "./engine/read/summary.ts"
 export { type CheckContext, type CheckVerdict, HardFailure, type StepContext } from "./engine/worker/handler.ts"
@@ -14,6 +15,8 @@ export {
   loadFormula,
   type LoadOptions,
 } from "./library/formula.ts"
+export type * from "./library/schedule.ts"
+export type * from "./library/history.ts"
 export type { StartOptions } from "./library/start.ts"
 export { RunFailed, type RunHandle } from "./library/run.ts"
 export {
@@ -28,4 +31,4 @@ export {
 
 /** Opens a store. The engine can start and follow runs at once; it does their steps after `work()`. */
 export const openEngine = (options: EngineOptions): Promise<Engine> =>
-  openEngineOn(engineLayer({ store: options.store }), options)
+  openEngineOn(engineLayer({ store: options.store, clock: options.clock }), options)

@@ -33,3 +33,43 @@ export const settlesWithin = (clock: Clock, millis: number, promise: Promise<unk
     }
     promise.then(settled, settled)
   })
+
+/** A clock that runs as the system's does, and can also be put forward. */
+export class SkippingClock implements Clock {
+  private offset: number
+  private readonly timers = new Set<{ readonly at: number; readonly fire: () => void; cancel: () => void }>()
+
+  constructor(start: number = Date.now()) {
+    this.offset = start - Date.now()
+  }
+
+  now(): number {
+    return Date.now() + this.offset
+  }
+
+  after(millis: number, fire: () => void): () => void {
+    const timer = {
+      at: this.now() + millis,
+      fire: (): void => {
+        this.timers.delete(timer)
+        fire()
+      },
+      cancel: (): void => {},
+    }
+    timer.cancel = systemClock.after(millis, timer.fire)
+    this.timers.add(timer)
+    return () => {
+      this.timers.delete(timer)
+      timer.cancel()
+    }
+  }
+
+  /** Jumps ahead at once, as a machine does that was asleep. The timers that it passes fire next, in their order. */
+  skip(millis: number): void {
+    this.offset += millis
+    for (const timer of [...this.timers].sort((a, b) => a.at - b.at)) {
+      timer.cancel()
+      timer.cancel = systemClock.after(timer.at - this.now(), timer.fire)
+    }
+  }
+}

@@ -39,6 +39,7 @@ export const Key = {
   synthetic: "gc.synthetic",
   scopeKind: "gc.scope_kind",
   invocation: "gc.invocation",
+  scheduleId: "gc.schedule_id",
 
   // A control's settings.
   maxAttempts: "gc.max_attempts",
@@ -60,6 +61,9 @@ export const Key = {
   drainMaxUnits: "gc.drain_max_units",
   drainOnItemFailure: "gc.drain_on_item_failure",
   drainContinuationGroup: "gc.drain_continuation_group",
+  child: "gc.child_workflow",
+  mapWidth: "gc.map_width",
+  preludeFor: "gc.prelude_for",
   drainItemSingleLane: "gc.drain_item_single_lane",
 
   // Routing.

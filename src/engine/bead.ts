@@ -19,7 +19,7 @@ export interface Step {
   /** The control that waits for it: its scope, retry, check, fan-out, drain or root. */
   readonly owner?: string | undefined
   /** Absent for `passed`. `regardless` is `always` for a whole run, which an aborted scope still skips. */
-  readonly when?: Exclude<When, "passed"> | "regardless" | undefined
+  readonly when?: Exclude<When, "passed" | "finally"> | "regardless" | undefined
   readonly teardown?: true | undefined
   /** Made by a retry, check or fan-out, not listed in the plan. */
   readonly nested?: true | undefined
@@ -73,6 +73,10 @@ export interface Bead {
   readonly updatedAt: number
   readonly closedAt: number | null
   readonly deferUntil: number | null
+  /** When the engine must next look at it, such as at the end of a gate's wait. */
+  readonly alarm: number | null
+  /** What keeps it from being claimed or started: `PAUSED`, or the id of a limiter that is full. */
+  readonly parked: string | null
 
   readonly step: Step | null
   readonly stage: Stage
@@ -101,6 +105,8 @@ export interface Bead {
 
 export const DEFAULT_PRIORITY = 2
 
+export const PAUSED = "paused"
+
 /** A bead with nothing set. */
 export const BLANK: Bead = {
   id: "",
@@ -121,6 +127,8 @@ export const BLANK: Bead = {
   updatedAt: 0,
   closedAt: null,
   deferUntil: null,
+  alarm: null,
+  parked: null,
   step: null,
   stage: "started",
   blockers: 0,
@@ -159,6 +167,8 @@ export const revise = <B extends Bead, const C extends Partial<Bead>>(
     updatedAt: bead.updatedAt,
     closedAt: bead.closedAt,
     deferUntil: bead.deferUntil,
+    alarm: bead.alarm,
+    parked: bead.parked,
     step: bead.step,
     stage: bead.stage,
     blockers: bead.blockers,
@@ -195,15 +205,20 @@ export const outcomeOf = (bead: Bead): string => bead.metadata[Key.outcome] ?? "
 const NEVER_READY_TYPES = new Set("gate molecule step convoy message session agent role rig merge-request".split(" "))
 const NEVER_READY_LABELS = new Set(["gc:session", "gc:order-tracking", "order-tracking"])
 
+/** Whether it is one of the engine's own records, which users neither see nor change. */
+export const isOwn = (bead: Bead): boolean => bead.runId === null && bead.type.startsWith("gc:")
+
 /** Whom a live bead is waiting for: someone to claim it (`ready`), a queue worker (`queued`), its claimant, or nobody. */
-export type Phase = "ready" | "queued" | "claimed" | "idle"
+export type Phase = "ready" | "queued" | "claimed" | "parked" | "idle" | "own"
 
 export const phaseOf = (bead: Bead): Phase | null => {
   if (isClosed(bead)) return null
   if (bead.holder !== null) return "claimed"
-  if (bead.status !== "open") return bead.status === "in_progress" && !isControl(bead) ? "claimed" : "idle"
-  if (bead.blockers > 0 || bead.stage !== "started") return "idle"
+  if (bead.status === "in_progress" && !isControl(bead)) return "claimed"
+  if (bead.parked !== null) return "parked"
+  if (bead.status !== "open" || bead.blockers > 0 || bead.stage !== "started") return "idle"
   if (bead.task !== null) return "queued"
+  if (isOwn(bead)) return "own"
   if (isControl(bead) || NEVER_READY_TYPES.has(bead.type)) return "idle"
   return bead.labels.some((label) => NEVER_READY_LABELS.has(label)) ? "idle" : "ready"
 }

@@ -13,6 +13,7 @@ export interface Changes {
   readonly inserted: ReadonlyArray<Bead>
   /** The commit fails unless each stored bead still has the revision of `before`. */
   readonly updated: ReadonlyArray<{ readonly before: Bead; readonly after: Bead }>
+  readonly erased: ReadonlyArray<Bead>
   readonly linked: ReadonlyArray<Edge>
   readonly unlinked: ReadonlyArray<Edge>
   readonly events: ReadonlyArray<NewEvent>
@@ -32,6 +33,8 @@ export interface Session {
   edgesOfRuns(runIds: ReadonlyArray<string>): Promise<Array<Edge>>
   runs(ids: ReadonlyArray<string>): Promise<Array<Run>>
   recipe(hash: string): Promise<string | undefined>
+  /** The ids of the beads that are parked at a limiter, most urgent first. */
+  line(limiterId: string, limit: number): Promise<Array<string>>
   revisions(ids: ReadonlyArray<string>): Promise<Map<string, number>>
   /** All or nothing, and durable. False if another writer got there first. */
   commit(changes: Changes): Promise<boolean>

@@ -9,7 +9,7 @@ export interface Watcher {
   /** Another process may have committed. */
   readonly foreign?: () => void
   /** This process has committed. */
-  readonly local?: () => void
+  readonly local?: (changes: Changes) => void
   /** Runs that ended and claims that were revoked, by any process. An event may come twice. */
   readonly notable?: (events: ReadonlyArray<NewEvent>, inMemory: (runId: string) => Array<Bead> | undefined) => void
   /** The engine is closing. */
@@ -74,12 +74,12 @@ export class Watch {
     }
   }
 
-  private onLocal({ events }: Changes, inMemory: (runId: string) => Array<Bead> | undefined): void {
+  private onLocal(made: Changes, inMemory: (runId: string) => Array<Bead> | undefined): void {
     if (this.watchers.size === 0) return
-    const notable = events.filter(({ type }) => isNotable(type))
+    const notable = made.events.filter(({ type }) => isNotable(type))
     for (const watcher of this.watchers) {
       if (notable.length > 0) watcher.notable?.(notable, inMemory)
-      watcher.local?.()
+      watcher.local?.(made)
     }
   }
 

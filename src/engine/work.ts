@@ -9,10 +9,12 @@ import { isControl } from "./bead.ts"
 import { Ledger } from "./ledger.ts"
 import { Processes } from "./processes.ts"
 import { getBeads } from "./read/beads.ts"
+import { retain, type Retention } from "./retention/index.ts"
 import { COMMAND_TASK } from "./run.ts"
 import type { Store } from "./store.ts"
 import { changes } from "./watch.ts"
 import type { Handlers } from "./worker/handler.ts"
+import { Timekeeper } from "./worker/timekeeper.ts"
 import { QueueWorker } from "./worker/worker.ts"
 
 export interface WorkOptions {
@@ -28,6 +30,7 @@ export interface WorkOptions {
   readonly handlers?: ReadonlyMap<string, Handlers> | undefined
   /** Work only on this run and the runs that it starts, or only on this bead. */
   readonly only?: { readonly family: string } | { readonly subject: string } | undefined
+  readonly retention?: Retention | undefined
   readonly logger?: Logger | undefined
 }
 
@@ -54,6 +57,14 @@ export const work = (options: WorkOptions = {}): Effect.Effect<string, GcError, 
       attemptPromise(() => QueueWorker.start(ledger, queue, tools, { concurrency, leaseMs, filter, logger })),
       (started) => Effect.promise(() => started.stop(graceMs)),
     )
+    if (!options.only || "family" in options.only) {
+      const keeping = { actor: worker.id, family: options.only?.family, logger }
+      yield* Effect.acquireRelease(
+        attemptPromise(() => Timekeeper.start(ledger, queue, keeping)),
+        (keeper) => Effect.promise(() => keeper.stop()),
+      )
+    }
+    if (!options.only) yield* retain({ retention: options.retention, logger })
     return worker.id
   })
 

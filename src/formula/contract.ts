@@ -13,7 +13,7 @@ export const DECLARE_V2: string = `Add [requires] with formula_compiler = "${V2_
 /** In v2 these come from the invocation, never from a formula or its caller. */
 export const RESERVED_VARIABLES: ReadonlyArray<string> = ["convoy_id", "bead_id"]
 
-const V2_KEYS = ["check", "retry", "drain", "on_complete", "exec", "when"] as const
+const V2_KEYS = ["check", "retry", "drain", "on_complete", "exec", "when", "concurrency", "rate"] as const
 const V2_METADATA = [Key.scopeName, Key.scopeRole, Key.scopeRef, Key.continuationGroup, Key.onFail]
 const RESERVED_REFERENCE = /\{\{[-\s.]{0,8}(bead_id|convoy_id)[-\s]{0,8}\}\}/g
 

@@ -36,6 +36,32 @@ export interface Gate {
   readonly type: string
   readonly id: string
   readonly timeoutMs?: number | undefined
+  /** A timer always continues. */
+  readonly onTimeout: "fail" | "continue" | "skip"
+  /** The id that its author gave the step that it holds. */
+  readonly step: string
+}
+
+/** At most `limit` at once or, with `periodMs`, at most that many starts in any such time. */
+export interface Limit {
+  readonly limit: number
+  readonly periodMs?: number | undefined
+  readonly key?: string | undefined
+  /** Absent if it is only this step's. */
+  readonly name?: string | undefined
+}
+
+/** A step of the library that runs another workflow. Its handler gives the run. */
+export interface Child {
+  readonly kind: "child"
+}
+
+/** A step of the library that is done once for each item of a list. */
+export interface Mapping {
+  readonly kind: "map"
+  /** How many items are under way at once. */
+  readonly width?: number | undefined
+  readonly each: Work | Retry | Child
 }
 
 /** The body of a scope. Its members name it in `scope`. */
@@ -92,10 +118,10 @@ export interface Drain {
   readonly continuationGroup?: string | undefined
 }
 
-export type Action = Work | Gate | Scope | Retry | Check | Fanout | Drain
+export type Action = Work | Gate | Scope | Retry | Check | Fanout | Drain | Child | Mapping
 
-/** Whether a step runs when all that it needs has passed, when some of it has not, or in both cases. */
-export type When = "passed" | "failed" | "always"
+/** Whether a step runs when all that it needs has passed, when some of it has not, in both cases, or even after a cancel. */
+export type When = "passed" | "failed" | "always" | "finally"
 
 export interface PlanStep extends BeadText {
   /** Unique in its list, without the formula's name: `phase.code`, `moves.iter2.move`, `gate-ship`. */
@@ -106,6 +132,7 @@ export interface PlanStep extends BeadText {
   readonly needs: ReadonlyArray<string>
   readonly when: When
   readonly action: Action
+  readonly limits?: ReadonlyArray<Limit> | undefined
   /** The ref of the scope body, in the same list, that this is a member of. */
   readonly scope?: string | undefined
   /** The ref of the scope body that this tears down. It is in `needs`; `scope` is then that body's own. */

@@ -55,6 +55,8 @@ export const toSteps = (documents: ReadonlyArray<StepDocument> | undefined, list
       expand: written.expand,
       expand_vars: written.expand_vars,
       gate: written.gate,
+      concurrency: written.concurrency,
+      rate: written.rate,
       exec: written.exec,
       retry: written.retry,
       check: written.check,

@@ -8,7 +8,7 @@ export const mapTexts = (step: Step, change: (text: string, ...key: ReadonlyArra
     (value ? change(value, ...key) : value) as A
   const table = (values: Vars | undefined, ...key: ReadonlyArray<string>) =>
     values && mapValues(values, (value, name) => change(value, ...key, name))
-  const { gate, exec, retry, check, on_complete, drain, loop } = step
+  const { gate, concurrency, rate, exec, retry, check, on_complete, drain, loop } = step
   return {
     ...step,
     title: text(step.title, "title"),
@@ -24,7 +24,10 @@ export const mapTexts = (step: Step, change: (text: string, ...key: ReadonlyArra
       type: text(gate.type, "gate", "type"),
       id: text(gate.id, "gate", "id"),
       timeout: text(gate.timeout, "gate", "timeout"),
+      on_timeout: gate.on_timeout,
     },
+    concurrency: concurrency && { ...concurrency, key: text(concurrency.key, "concurrency", "key") },
+    rate: rate && { ...rate, key: text(rate.key, "rate", "key"), per: text(rate.per, "rate", "per") },
     exec: exec && {
       command:
         typeof exec.command === "string" ? exec.command : exec.command.map((word) => text(word, "exec", "command")),

@@ -6,6 +6,7 @@ import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
 import { attemptPromise } from "../base/attempt.ts"
+import type { Clock } from "../base/clock.ts"
 import { type GcError, Refusal } from "../base/errors.ts"
 import { type Logger, stderrLogger } from "../base/logger.ts"
 import { commit, Ledger } from "../engine/ledger.ts"
@@ -16,8 +17,10 @@ import { work, type WorkOptions, type WorkServices } from "../engine/work.ts"
 import type { Handlers } from "../engine/worker/handler.ts"
 import { Queue } from "../queue/queue.ts"
 import { definitionOf, type Runnable } from "./definition.ts"
+import { type History, history, retentionOf, type RetentionOptions } from "./history.ts"
 import { checkOptions } from "./options.ts"
 import { type RunHandle, runHandle } from "./run.ts"
+import { type Scheduling, scheduling } from "./schedule.ts"
 import { start, type StartOptions, startSync } from "./start.ts"
 
 export interface EngineOptions {
@@ -27,6 +30,10 @@ export interface EngineOptions {
   readonly workflows?: ReadonlyArray<Runnable>
   /** For trouble that the engine works around by itself. Default: standard error. */
   readonly logger?: Logger
+  /** How long the store keeps what has ended. This engine's workers apply it. */
+  readonly retention?: RetentionOptions
+  /** In place of the system's, for tests. */
+  readonly clock?: Clock
 }
 
 export type WorkerOptions = Pick<WorkOptions, "concurrency" | "leaseMs" | "graceMs" | "commands">
@@ -36,7 +43,7 @@ export interface Worker {
   stop(): Promise<void>
 }
 
-export interface Engine {
+export interface Engine extends Scheduling, History {
   /** Starts a queue worker in this process. It keeps the process alive until it is stopped. */
   work(options?: WorkerOptions): Promise<Worker>
   /** Resolves once the run is stored. Any worker that has the workflow will do it. */
@@ -103,9 +110,10 @@ export const openEngineOn = async (
   layer: Layer.Layer<WorkServices, GcError>,
   options: EngineOptions,
 ): Promise<Engine> => {
-  checkOptions("openEngine", options, ["store", "workflows", "logger"])
+  checkOptions("openEngine", options, ["store", "workflows", "logger", "retention", "clock"])
   const { workflows = [], logger = stderrLogger } = options
   const handlers = handlersOf(workflows)
+  const retention = retentionOf(options.retention)
   const commands = workflows.some((workflow) => workflow[definitionOf]().usesCommands)
   const [services, release] = await acquire(
     Effect.tap(Layer.build(layer), (built) => Effect.provide(introduce(workflows), built)),
@@ -124,6 +132,8 @@ export const openEngineOn = async (
   }
 
   return {
+    ...scheduling(ledger),
+    ...history(ledger),
     async start(workflow: Runnable, input?: unknown, startOptions: StartOptions = {}) {
       warnIfUnserved(workflow)
       return runHandle(ledger, finishes, await start(ledger, workflow, input, startOptions))
@@ -134,9 +144,9 @@ export const openEngineOn = async (
     async work(workOptions = {}) {
       checkOptions("work", workOptions, ["concurrency", "leaseMs", "graceMs", "commands"])
       if (closing) throw new Refusal("closed", "The engine is closed.")
-      const starting = acquire(Effect.provide(work({ commands, ...workOptions, handlers, logger }), services)).then(
-        ([, stop]) => stop,
-      )
+      const starting = acquire(
+        Effect.provide(work({ commands, ...workOptions, handlers, logger, retention }), services),
+      ).then(([, stop]) => stop)
       workers.add(starting)
       const stop = await starting.catch((error: unknown) => {
         workers.delete(starting)

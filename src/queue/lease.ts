@@ -1,5 +1,5 @@
 import type { Clock } from "../base/clock.ts"
-import type { Peer, Presence, QueueService } from "./queue.ts"
+import { type Peer, type Presence, type QueueService, type Skills } from "./queue.ts"
 
 /** How often other workers' locks are tried. A lock's release wakes nobody, so this is the one thing that is polled. */
 const PROBE_MS = 500
@@ -12,6 +12,7 @@ export interface LeaseOptions {
   readonly clock: Clock
   readonly workerId: string
   readonly leaseMs: number
+  readonly skills: Skills
   /** Returns the claims of a worker that is dead or silent. */
   readonly rescue: (peer: Peer) => Promise<void>
   readonly onError: (error: unknown) => void
@@ -34,7 +35,7 @@ export class Lease {
 
   /** Joins the workers, and returns what dead ones left behind before it resolves. */
   static async take(options: LeaseOptions): Promise<Lease> {
-    const lease = new Lease(options, await options.queue.join(options.workerId, Lease.term(options)))
+    const lease = new Lease(options, await options.queue.join(options.workerId, Lease.term(options), options.skills))
     lease.beat()
     await lease.probe()
     return lease

@@ -18,6 +18,9 @@ export interface Job {
   readonly receipt?: string | undefined
 }
 
+/** The task of a job that is only a time at which to decide something. Any worker does it, and needs no slot. */
+export const ALARM_TASK = "alarm"
+
 export const byUrgency = (a: Pick<Job, "priority" | "serial">, b: Pick<Job, "priority" | "serial">): number =>
   a.priority - b.priority || a.serial - b.serial
 
@@ -45,6 +48,9 @@ export interface Feed {
   giveBack(reserved: ReadonlyArray<Job>): Promise<void>
 }
 
+/** By task, the names of the functions that a worker has for it. */
+export type Skills = Readonly<Record<string, ReadonlyArray<string>>>
+
 export interface Peer {
   readonly id: string
   /** A dead worker has let go of its lock. A silent one holds it, but its lease has run out. */
@@ -65,7 +71,11 @@ export interface QueueService {
   /** How many jobs there are, due or not. */
   size(): Promise<number>
   feed(workerId: string, filter: JobFilter): Feed
-  join(workerId: string, leaseMs: number): Promise<Presence>
+  /** The first alarms, due or not, soonest first. */
+  alarms(limit: number, family: string | undefined): Promise<Array<Job>>
+  join(workerId: string, leaseMs: number, skills: Skills): Promise<Presence>
+  /** What each worker with a lease that has not run out can do. */
+  crew(): Promise<Array<Skills>>
   /** Every other worker. `thorough` also finds those that hold something but are no longer on record. */
   peers(exceptId: string, thorough: boolean): Promise<Array<Peer>>
   /** Gives back the jobs that are reserved for a worker. */

@@ -36,9 +36,9 @@ describe("a formula file", () => {
     expect(errorsOf(() => load(files, { strict: true }))).toHaveLength(1)
   })
 
-  it("gets a warning for a gate's timeout, which nothing acts on", () => {
-    const files = { "formulas/f.toml": toml(...ONE_STEP, 'gate = { type = "timer", timeout = "1s" }') }
-    expect(load(files).warnings).toMatchObject([{ line: 5, message: expect.stringContaining("gate.timeout") }])
+  it("gets a warning for a timer with no timeout, which would never end", () => {
+    const files = { "formulas/f.toml": toml(...ONE_STEP, 'gate = { type = "timer" }') }
+    expect(load(files).warnings).toMatchObject([{ line: 5, message: expect.stringContaining("no timeout") }])
   })
 
   it.each([

@@ -144,7 +144,7 @@ describe.each(STORES)("workers on $name", ({ fresh }) => {
     const store = await fresh()
     const { database, queue } = await openStore(store, "create")
     onTestFinished(() => database.close())
-    const [judge, peer] = [await queue.join("judge", 40_000), await queue.join("peer", 40_000)]
+    const [judge, peer] = [await queue.join("judge", 40_000, {}), await queue.join("peer", 40_000, {})]
     onTestFinished(() => judge.leave().then(() => peer.leave()))
     skip(60_000)
     await sql(store, "UPDATE gc_workers SET lease_until = 0")
@@ -168,7 +168,7 @@ describe.each(SERVERS.filter(({ name }) => name === "PostgreSQL"))("jobs fetched
     // All that the store can see of a worker that stopped between its fetch and its claim.
     const { database, queue } = await openStore(store, "create")
     onTestFinished(() => database.close())
-    const presence = await queue.join("victim", 3_600_000)
+    const presence = await queue.join("victim", 3_600_000, {})
     await queue.feed("victim", { tasks: ["handler:echo"], except: [] }).read(5, Date.now(), [])
     await engine.work()
     await (await engine.start(echo, "other")).result()

@@ -3,7 +3,7 @@
 import type { Feed, Job, JobFilter, QueueService } from "../../queue/queue.ts"
 import { Conditions } from "../sql/conditions.ts"
 import type { Row } from "../sql/database.ts"
-import { combine, decodeJob, delayedJobs } from "../sql/queue.ts"
+import { combine, decodeJob, delayedJobs, firstAlarms } from "../sql/queue.ts"
 import { workerTable } from "../sql/workers.ts"
 import type { Postgres } from "./database.ts"
 import { QUEUE_SCHEMA } from "./dialect.ts"
@@ -108,6 +108,7 @@ export const graphileQueue = (postgres: Postgres): QueueService => ({
     ),
   size: async () =>
     (await postgres.database.rows(`SELECT (SELECT count(*) FROM gc_jobs) + count(*) FROM ${JOBS}`))[0]![0] as number,
+  alarms: (limit, family) => firstAlarms(postgres.database, limit, family),
   recall: (workerId) => recall(postgres, workerId),
   feed: (workerId, filter) =>
     filter.tasks.length > 0 && filter.family === undefined && filter.subject === undefined

@@ -1,6 +1,6 @@
 // Beads as rows.
 import { Key } from "../../base/keys.ts"
-import { type Bead, BLANK, phaseOf } from "../../engine/bead.ts"
+import { type Bead, BLANK, PAUSED, type Phase, phaseOf } from "../../engine/bead.ts"
 import type { Changes } from "../../engine/store.ts"
 import { type Dialect, type Row, type Value, type Write } from "./database.ts"
 import { namesOf, STATEMENTS } from "./statements.ts"
@@ -12,22 +12,21 @@ export const BEAD_COLUMNS: string = namesOf(STATEMENTS.addBead)
 /** What the `route` column holds for a target. Whoever reads by it checks the metadata too. */
 export const routeKey = (target: string): string => target.slice(0, 200).replaceAll("\0", "")
 
+/** Which line of its phase a bead stands in. */
+const routeOf = (bead: Bead, phase: Phase | null): string => {
+  if (phase === "own") return bead.type
+  if (phase === "parked" && bead.parked !== PAUSED) return bead.parked!
+  const target = bead.metadata[Key.routedTo]
+  return target === undefined ? "" : routeKey(target)
+}
+
 /** The first `groups` groups of columns. */
 const encode = (b: Bead, groups: number): Array<Value> => {
   const row: Array<Value> = [b.rev, b.stage, b.blockers, b.upsets, b.pending, b.failures, b.size]
   if (groups === 1) return row
-  const route = b.metadata[Key.routedTo]
-  row.push(
-    b.status,
-    phaseOf(b),
-    route === undefined ? "" : routeKey(route),
-    b.task,
-    b.holder,
-    b.epoch,
-    b.lost,
-    b.reruns,
-  )
-  row.push(b.updatedAt, b.closedAt, b.deferUntil, JSON.stringify(b.metadata))
+  const phase = phaseOf(b)
+  row.push(b.status, phase, routeOf(b, phase), b.task, b.holder, b.epoch, b.lost, b.reruns)
+  row.push(b.updatedAt, b.closedAt, b.deferUntil, b.alarm, b.parked, JSON.stringify(b.metadata))
   if (groups === 2) return row
   const labels = b.labels.length === 0 ? null : JSON.stringify(b.labels)
   const details = b.details === BLANK.details ? null : JSON.stringify(b.details)
@@ -42,25 +41,27 @@ const parsed = <A>(value: Value | undefined, otherwise: A): A =>
 /** A row of `BEAD_COLUMNS`. */
 export const decodeBead = (row: Row): Bead =>
   ({
-    id: row[27],
-    runId: row[28],
+    id: row[29],
+    runId: row[30],
     rev: row[0],
-    serial: row[29],
+    serial: row[31],
     status: row[7],
-    type: row[20],
-    priority: row[19],
-    title: row[22],
-    description: row[26],
-    notes: row[25],
-    assignee: row[21],
-    labels: parsed(row[23], BLANK.labels),
-    metadata: parsed(row[18], BLANK.metadata),
-    details: parsed(row[24], BLANK.details),
-    createdAt: row[30],
+    type: row[22],
+    priority: row[21],
+    title: row[24],
+    description: row[28],
+    notes: row[27],
+    assignee: row[23],
+    labels: parsed(row[25], BLANK.labels),
+    metadata: parsed(row[20], BLANK.metadata),
+    details: parsed(row[26], BLANK.details),
+    createdAt: row[32],
     updatedAt: row[15],
     closedAt: row[16],
     deferUntil: row[17],
-    step: parsed(row[31], null),
+    alarm: row[18],
+    parked: row[19],
+    step: parsed(row[33], null),
     stage: row[1],
     blockers: row[2],
     upsets: row[3],
@@ -95,6 +96,8 @@ const sameState = (a: Bead, b: Bead): boolean =>
   a.updatedAt === b.updatedAt &&
   a.closedAt === b.closedAt &&
   a.deferUntil === b.deferUntil &&
+  a.alarm === b.alarm &&
+  a.parked === b.parked &&
   phaseOf(a) === phaseOf(b)
 
 /** Runs that start together advance together. With their Nth beads side by side, each commit writes fewer of a file's pages. */

@@ -6,6 +6,7 @@ import type { Changes } from "../../engine/store.ts"
 import { beadWrites } from "./bead-rows.ts"
 import type { Batch, Dialect, Row, Write } from "./database.ts"
 import { eventWrite } from "./events.ts"
+import { encodeJob } from "./queue.ts"
 import { STATEMENTS } from "./statements.ts"
 
 const edgeRow = ({ from, to, type }: Edge): Row => [from, to, type]
@@ -20,14 +21,13 @@ export const batchOf = (dialect: Dialect, changes: Changes): Batch => {
       STATEMENTS.addRun,
       changes.runs.map((run) => [run.id, run.formula, run.recipe, run.key, run.input, JSON.stringify(run.settings)]),
     ],
+    [STATEMENTS.removeBead, changes.erased.map(({ id }) => [id])],
+    [STATEMENTS.removeRun, changes.erased.filter(({ id, runId }) => id === runId).map(({ id }) => [id])],
     [STATEMENTS.unlink, changes.unlinked.map(edgeRow)],
     [STATEMENTS.link, changes.linked.map(edgeRow)],
     eventWrite(dialect, events, token),
     [STATEMENTS.dequeue, changes.dequeued.map((subject) => [subject])],
-    [
-      STATEMENTS.enqueue,
-      enqueued.map((job) => [job.subject, job.task, job.skill, job.family, job.priority, job.serial, job.runAt]),
-    ],
+    [STATEMENTS.enqueue, enqueued.map(encodeJob)],
   ]
   return {
     writes: writes.filter(([, rows]) => rows.length > 0),

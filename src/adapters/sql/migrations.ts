@@ -27,6 +27,8 @@ const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
       updated_at ${int} NOT NULL,
       closed_at ${int},
       defer_until ${int},
+      alarm ${int},
+      parked ${key},
       priority ${int} NOT NULL,
       type ${text} NOT NULL,
       assignee ${text} NOT NULL,
@@ -77,7 +79,7 @@ const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
     )${compact}`,
     `CREATE INDEX gc_jobs_due ON gc_jobs (run_at, priority, serial)`,
     `CREATE INDEX gc_jobs_task ON gc_jobs (task, run_at, priority, serial)`,
-    `CREATE TABLE gc_workers (id ${key} NOT NULL PRIMARY KEY, seen_at ${int} NOT NULL, lease_until ${int} NOT NULL)${compact}`,
+    `CREATE TABLE gc_workers (id ${key} NOT NULL PRIMARY KEY, seen_at ${int} NOT NULL, lease_until ${int} NOT NULL, skills ${text})${plain}`,
     // One row, in a store that is or was filled by `gc storage migrate`.
     `CREATE TABLE gc_copy (id ${int} NOT NULL PRIMARY KEY, source ${text} NOT NULL, stamp ${key} NOT NULL, proven ${int} NOT NULL)${plain}`,
   ],

@@ -1,11 +1,21 @@
 // The Queue service on a job table. Looking at a job takes nothing: the claim that deletes it decides who has it.
-import { byUrgency, type Job, type JobFilter, type QueueService, type View } from "../../queue/queue.ts"
+import { ALARM_TASK, byUrgency, type Job, type JobFilter, type QueueService, type View } from "../../queue/queue.ts"
 import { Conditions } from "./conditions.ts"
 import type { Database, Row } from "./database.ts"
 import { namesOf, STATEMENTS } from "./statements.ts"
 import { workerTable } from "./workers.ts"
 
 const READ_AHEAD = 64
+
+export const encodeJob = (job: Job): Row => [
+  job.subject,
+  job.task,
+  job.skill,
+  job.family,
+  job.priority,
+  job.serial,
+  job.runAt,
+]
 
 export const decodeJob = ([subject, task, skill, family, priority, serial, runAt]: Row): Job =>
   ({ subject, task, skill, family, priority, serial, runAt }) as Job
@@ -56,6 +66,16 @@ export const delayedJobs = async (database: Database, filter: JobFilter, room: n
   return { jobs, more: jobs.length === room + READ_AHEAD, nextAt }
 }
 
+export const firstAlarms = async (
+  database: Database,
+  limit: number,
+  family: string | undefined,
+): Promise<Array<Job>> => {
+  const where = new Conditions(database.dialect).add("task = ?", ALARM_TASK).add("family = ?", family)
+  const sql = `SELECT ${namesOf(STATEMENTS.enqueue)} FROM gc_jobs ${where.toString()} ORDER BY run_at LIMIT ?`
+  return (await database.rows(sql, [...where.params, limit])).map(decodeJob)
+}
+
 export const combine = (immediate: ReadonlyArray<Job>, more: boolean, delayed: View): View => ({
   jobs: [...immediate, ...delayed.jobs].sort(byUrgency),
   more: more || delayed.more,
@@ -65,6 +85,7 @@ export const combine = (immediate: ReadonlyArray<Job>, more: boolean, delayed: V
 export const tableQueue = (database: Database): QueueService => ({
   ...workerTable(database, async () => []),
   declare: async () => {},
+  alarms: (limit, family) => firstAlarms(database, limit, family),
   size: async () => (await database.rows("SELECT count(*) FROM gc_jobs"))[0]![0] as number,
   recall: async () => {},
   feed: (_workerId, filter) => ({

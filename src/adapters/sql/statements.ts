@@ -23,7 +23,7 @@ const update = (table: string, list: ReadonlyArray<Column>, where: string): Stat
 // A bead's columns are in four groups, from the most often changed, so that an update writes only what it must.
 const COUNTS = columns("rev:int stage:key blockers:int upsets:int pending:int failures:int size:int")
 const STATE = columns(
-  "status:key phase:key route:key task:key holder:key epoch:int lost:int reruns:int updated_at:int closed_at:int defer_until:int metadata:text",
+  "status:key phase:key route:key task:key holder:key epoch:int lost:int reruns:int updated_at:int closed_at:int defer_until:int alarm:int parked:key metadata:text",
 )
 const CONTENT = columns(
   "priority:int type:text assignee:text title:text labels:text details:text notes:text description:text",
@@ -41,6 +41,8 @@ export const STATEMENTS = {
   addBead: insert("gc_beads", [...COUNTS, ...STATE, ...CONTENT, ...FIXED]),
   addRecipe: { ...insert("gc_recipes", columns("hash:key formulas:text")), kind: "insertIfAbsent" },
   addRun: insert("gc_runs", columns("id:key formula:text recipe:key start_key:text input:text settings:text")),
+  removeBead: remove("gc_beads", columns("id:key")),
+  removeRun: remove("gc_runs", columns("id:key")),
   unlink: remove("gc_edges", EDGE),
   link: insert("gc_edges", EDGE),
   addEvents: insert("gc_events", [...columns("last_seq:int"), ...EVENTS]),

@@ -58,6 +58,13 @@ const sessionOn = (connection: Connection, dialect: Dialect): Session => {
     runs: async (ids) => (await select(`${RUNS} WHERE ${inList("id")}`, ids)).map(decodeRun),
     recipe: async (hash) =>
       (await connection.rows("SELECT formulas FROM gc_recipes WHERE hash = ?", [hash]))[0]?.[0] as string | undefined,
+    line: async (limiterId, limit) =>
+      (
+        await connection.rows(
+          "SELECT id FROM gc_beads WHERE phase = 'parked' AND route = ? ORDER BY priority, serial LIMIT ?",
+          [limiterId, limit],
+        )
+      ).flat() as Array<string>,
     revisions: async (ids) =>
       new Map((await select(`SELECT id, rev FROM gc_beads WHERE ${inList("id")}`, ids)) as Array<[string, number]>),
     commit: (changes) => connection.write(batchOf(dialect, changes)),
@@ -102,6 +109,7 @@ export const sqlStore = (database: Database): StoreService => {
     async scan(query) {
       const where = new Conditions(dialect)
         .oneOf("phase", query.phases)
+        .add("(phase IS NULL OR phase <> ?)", query.phases ? undefined : "own")
         .oneOf("route", query.routes?.map(routeKey))
         .oneOf("status", query.statuses)
         .oneOf("assignee", query.assignees)

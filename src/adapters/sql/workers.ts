@@ -1,5 +1,5 @@
 // Who is working. Leases are by the database's clock, so the workers' own clocks need not agree.
-import type { Peer, QueueService } from "../../queue/queue.ts"
+import { type Peer, type QueueService, type Skills } from "../../queue/queue.ts"
 import type { Database } from "./database.ts"
 import { Standing } from "./standing.ts"
 
@@ -14,7 +14,7 @@ type Worker = [id: string, sinceSeen: number, leaseLeft: number]
 export const workerTable = (
   database: Database,
   reservers: () => Promise<Array<string>>,
-): Pick<QueueService, "join" | "peers" | "forget"> => {
+): Pick<QueueService, "join" | "crew" | "peers" | "forget"> => {
   const { now, upsert } = database.dialect
   const freeSince = new Map<string, number>()
   const standings = new Map<string, Standing>()
@@ -51,16 +51,16 @@ export const workerTable = (
     return [...ids].map((id) => [id, 0, RESTART_GRACE_MS])
   }
 
-  const enrol = (id: string, leaseMs: number): Promise<void> =>
+  const enrol = (id: string, leaseMs: number, skills: Skills = {}): Promise<void> =>
     database.execute(
-      `INSERT INTO gc_workers (id, seen_at, lease_until) VALUES (?, ${now}, ${now} + ?) ${upsert("id", ["seen_at", "lease_until"])}`,
-      [id, leaseMs],
+      `INSERT INTO gc_workers (id, seen_at, lease_until, skills) VALUES (?, ${now}, ${now} + ?, ?) ${upsert("id", ["seen_at", "lease_until", "skills"])}`,
+      [id, leaseMs, JSON.stringify(skills)],
     )
 
   return {
-    async join(id, leaseMs) {
+    async join(id, leaseMs, skills) {
       const standing = new Standing(leaseMs)
-      const renew = (): Promise<void> => standing.renew(() => enrol(id, leaseMs))
+      const renew = (): Promise<void> => standing.renew(() => enrol(id, leaseMs, skills))
       // The lock comes before the row, or a peer could take this worker for dead. A failed renewal waits for the next.
       const release = await database.hold(id, (held) => {
         standing.shaken()
@@ -74,6 +74,13 @@ export const workerTable = (
       }
       standings.set(id, standing)
       return { renew, lapsedAt: () => standing.lapsedAt(), leave: () => (standings.delete(id), release()) }
+    },
+    async crew() {
+      const workers = await database.rows(`SELECT id, skills FROM gc_workers WHERE lease_until > ${now}`)
+      const crew: Array<Skills> = []
+      for (const [id, skills] of workers as Array<[string, string]>)
+        if (standings.has(id) || (await database.isHeld(id))) crew.push(JSON.parse(skills) as Skills)
+      return crew
     },
     async peers(exceptId, thorough) {
       const sql = `SELECT id, ${now} - seen_at, lease_until - ${now} FROM gc_workers WHERE id <> ?`

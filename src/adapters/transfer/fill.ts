@@ -1,16 +1,16 @@
 // Writing the target, a page to a commit.
 import { StoreError } from "../../base/errors.ts"
-import { jobOf } from "../../engine/ledger/changes.ts"
+import { alarmSubject, jobsOf } from "../../engine/ledger/changes.ts"
 import { decodeBead } from "../sql/bead-rows.ts"
 import type { Database, Row, Write } from "../sql/database.ts"
+import { encodeJob } from "../sql/queue.ts"
 import { STATEMENTS } from "../sql/statements.ts"
 import { keyOf, lastKey, pages, positionOf, type Table, TABLES, weigh } from "./tables.ts"
 
 /** Beads' jobs commit with them, as they always do, and so go to whichever queue the target has. */
 const jobWrites = (table: Table, beads: ReadonlyArray<Row>): Array<Write> => {
   const phase = positionOf(table, "phase")
-  const jobs = beads.filter((row) => row[phase] === "queued").map((row) => jobOf(decodeBead(row)))
-  const rows = jobs.map((job) => [job.subject, job.task, job.skill, job.family, job.priority, job.serial, job.runAt])
+  const rows = beads.flatMap((row) => (row[phase] === null ? [] : jobsOf(decodeBead(row)))).map(encodeJob)
   return rows.length > 0 ? [[STATEMENTS.enqueue, rows]] : []
 }
 
@@ -47,7 +47,8 @@ export async function* clear(database: Database): AsyncGenerator<number> {
     for (;;) {
       const keys = await database.rows(`SELECT ${column} FROM ${table} ORDER BY ${column} LIMIT ${DELETE_ROWS}`)
       if (keys.length === 0) break
-      if (part === "beads") await database.write({ guards: [], writes: [[STATEMENTS.dequeue, keys]] })
+      const subjects = keys.flatMap(([id]) => [[id!], [alarmSubject(String(id))]])
+      if (part === "beads") await database.write({ guards: [], writes: [[STATEMENTS.dequeue, subjects]] })
       await database.execute(`DELETE FROM ${table} WHERE ${column} <= ?`, keys.at(-1)!)
       yield keys.length
     }

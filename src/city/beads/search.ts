@@ -33,7 +33,7 @@ export interface Search {
 }
 
 /** All that is not closed, in a form that the store's index can answer. */
-export const LIVE: ReadonlyArray<Phase> = ["ready", "queued", "claimed", "idle"]
+export const LIVE: ReadonlyArray<Phase> = ["ready", "queued", "claimed", "parked", "idle"]
 const INFRASTRUCTURE = ["agent", "message", "rig", "role", "session"]
 
 const conditionsOf = (search: Search): ReadonlyArray<(bead: Bead) => boolean> => {

@@ -1,7 +1,7 @@
 import { Refusal } from "../../base/errors.ts"
 import { nextSerial, shortId } from "../../base/ids.ts"
 import { checkSize } from "../../base/json.ts"
-import { type Bead, BLANK, type Details, revise } from "../bead.ts"
+import { type Bead, BLANK, type Details, isOwn, revise } from "../bead.ts"
 import { EdgeType } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
@@ -32,6 +32,7 @@ export const checked = (bead: Bead): Bead => {
   for (const field of ["title", "description", "notes", "type", "assignee"] as const) {
     if (checkSize(`The ${field}`, bead[field]).includes("\0")) throw refuse(`The ${field} contains a NUL character.`)
   }
+  if (isOwn(bead)) throw refuse(`Types that start with "gc:" are the engine's own.`)
   for (const field of ["type", "assignee"] as const) {
     if (bead[field].length > LONGEST_NAME) throw refuse(`The ${field} is longer than ${LONGEST_NAME} characters.`)
   }

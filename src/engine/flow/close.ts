@@ -35,6 +35,8 @@ export const close = (draft: Draft, open: Bead, metadata?: Metadata, reason?: st
       details: reason ? { ...open.details, closeReason: reason } : open.details,
       updatedAt: Math.max(draft.now, open.updatedAt),
       closedAt: draft.now,
+      alarm: null,
+      parked: null,
       task: null,
       holder: null,
     }),

@@ -79,8 +79,15 @@ const stepOf = (site: Site, plan: PlanStep, owner: string, molecule: boolean): S
     ref: site.prefix + plan.ref,
     name: plan.name,
     owner,
-    when: plan.when !== "passed" ? plan.when : keepGoing || molecule ? "regardless" : undefined,
-    teardown: plan.teardownOf === undefined ? undefined : true,
+    when:
+      plan.when === "finally"
+        ? "always"
+        : plan.when !== "passed"
+          ? plan.when
+          : keepGoing || molecule
+            ? "regardless"
+            : undefined,
+    teardown: plan.teardownOf !== undefined || plan.when === "finally" ? true : undefined,
     nested: site.nested,
     round: site.round,
     item: site.item,

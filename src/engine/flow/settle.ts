@@ -9,6 +9,7 @@ import { finalize } from "../control/finalize.ts"
 import { advanceRetry } from "../control/retry.ts"
 import { closeScope } from "../control/scope.ts"
 import type { Draft } from "../ledger/draft.ts"
+import { scheduledRunEnded } from "../schedule/index.ts"
 import { close, groupOutcome, halt, NEVER_STARTED, quarantine } from "./close.ts"
 
 export const settle = (draft: Draft): void => {
@@ -72,7 +73,10 @@ const decide = (draft: Draft, control: StepBead): void => {
   switch (action.kind) {
     case "workflow":
     case "molecule":
-      return finalize(draft, control)
+      finalize(draft, control)
+      return control.metadata[Key.scheduleId] === undefined
+        ? undefined
+        : scheduledRunEnded(draft, draft.step(control.id))
     case "retry":
       return advanceRetry(draft, control, action)
     case "check":

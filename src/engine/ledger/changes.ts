@@ -1,18 +1,18 @@
 // Turns a draft's journal into one commit. Jobs follow from beads here, so no decision can forget one.
 import { Key } from "../../base/keys.ts"
-import type { Job } from "../../queue/queue.ts"
+import { ALARM_TASK, type Job } from "../../queue/queue.ts"
 import { type Bead, phaseOf, revise } from "../bead.ts"
 import { type Edge, sameEdge } from "../edge.ts"
 import type { NewEvent } from "../event.ts"
 import type { Run } from "../run.ts"
 import type { Changes } from "../store.ts"
 import type { Draft } from "./draft.ts"
-import type { Memory, Node } from "./memory.ts"
+import { type Memory, type Node, type Unit } from "./memory.ts"
 
 const isQueued = (bead: Bead | undefined): boolean =>
   bead !== undefined && bead.task !== null && phaseOf(bead) === "queued"
 
-export const familyOf = (bead: Bead): string => bead.step?.family ?? bead.runId!
+export const familyOf = (bead: Bead): string => bead.step?.family ?? bead.runId ?? bead.id
 
 export const jobOf = (bead: Bead): Job => ({
   subject: bead.id,
@@ -23,6 +23,39 @@ export const jobOf = (bead: Bead): Job => ({
   serial: bead.serial,
   runAt: bead.deferUntil ?? 0,
 })
+
+/** A bead's alarm is a job of its own, beside the one for its task. */
+export const alarmSubject = (beadId: string): string => `@${beadId}`
+export const alarmedBead = (job: Job): string => job.subject.slice(1)
+
+const alarmOf = (bead: Bead): Job => ({
+  subject: alarmSubject(bead.id),
+  task: ALARM_TASK,
+  skill: "",
+  family: familyOf(bead),
+  priority: bead.priority,
+  serial: bead.serial,
+  runAt: Math.max(bead.alarm!, 1),
+})
+
+/** All the jobs that a stored bead has. */
+export const jobsOf = (bead: Bead): Array<Job> => [
+  ...(isQueued(bead) ? [jobOf(bead)] : []),
+  ...(bead.alarm === null ? [] : [alarmOf(bead)]),
+]
+
+/** The units that the draft erases and does not write to afterwards. */
+const erasedUnits = (draft: Draft, memory: Memory): Set<Unit> => {
+  const units = new Set<Unit>()
+  for (const entry of draft.journal) {
+    if (entry.kind === "erase") units.add(entry.unit)
+    else if (units.size === 0) continue
+    else if ("node" in entry) units.delete(entry.node.unit)
+    else if ("edge" in entry)
+      for (const id of [entry.edge.from, entry.edge.to]) units.delete(memory.nodes.get(id)!.unit)
+  }
+  return units
+}
 
 const changedNodes = (draft: Draft): Set<Node> => {
   const nodes = new Set<Node>()
@@ -39,6 +72,7 @@ export const newlyQueued = (draft: Draft): Array<Bead> => {
 
 /** Raises the revision of all that the draft read or wrote, and lists the writes. `accept` is for once they are stored. */
 export const seal = (draft: Draft, memory: Memory): { changes: Changes; accept: () => void } => {
+  const erased = erasedUnits(draft, memory)
   for (const unit of draft.touched) {
     const head = unit.nodes[0]
     if (head?.stored) draft.put(revise(head.bead, { rev: head.stored.rev + 1 }))
@@ -48,6 +82,7 @@ export const seal = (draft: Draft, memory: Memory): { changes: Changes; accept: 
     runs: [] as Array<Run>,
     inserted: [] as Array<Bead>,
     updated: [] as Array<{ before: Bead; after: Bead }>,
+    erased: [] as Array<Bead>,
     linked: [] as Array<Edge>,
     unlinked: [] as Array<Edge>,
     events: [] as Array<NewEvent>,
@@ -55,9 +90,14 @@ export const seal = (draft: Draft, memory: Memory): { changes: Changes; accept: 
     enqueued: [] as Array<Job>,
   }
   const nodes = changedNodes(draft)
-  for (const { bead, stored } of nodes) {
+  for (const { bead, stored, unit } of nodes) {
     if (stored) changes.updated.push({ before: stored, after: bead })
     else changes.inserted.push(bead)
+    if (erased.has(unit)) continue
+    if (bead.alarm !== (stored?.alarm ?? null)) {
+      if (stored && stored.alarm !== null) changes.dequeued.push(alarmSubject(bead.id))
+      if (bead.alarm !== null) changes.enqueued.push(alarmOf(bead))
+    }
     const [was, is] = [isQueued(stored), isQueued(bead)]
     if (was && is && stored!.priority === bead.priority && stored!.deferUntil === bead.deferUntil) continue
     if (was) changes.dequeued.push(bead.id)
@@ -70,7 +110,16 @@ export const seal = (draft: Draft, memory: Memory): { changes: Changes; accept: 
     else if (entry.kind === "run") changes.runs.push(entry.run)
     else if (entry.kind === "recipe") changes.recipes.push({ hash: entry.hash, text: JSON.stringify(entry.bundle) })
   }
+  const gone = [...erased].flatMap((unit) => unit.nodes)
+  for (const { bead, stored, needs, dependents } of gone) {
+    changes.erased.push(bead)
+    for (const job of stored ? jobsOf(stored) : []) changes.dequeued.push(job.subject)
+    for (const edge of needs!) changes.unlinked.push(edge)
+    for (const edge of dependents!) if (!erased.has(memory.nodes.get(edge.from)!.unit)) changes.unlinked.push(edge)
+  }
   const accept = (): void => {
+    // What is left of an erased bead's neighbours has stale edges.
+    if (gone.length > 0) for (const unit of draft.touched) memory.evict(unit)
     for (const node of nodes) {
       node.stored = node.bead
       node.unit.weight += node.bead.metadata[Key.outputJson]?.length ?? 0

@@ -17,6 +17,7 @@ export type Entry =
   | { readonly kind: "insert"; readonly node: Node }
   | { readonly kind: "put"; readonly node: Node; readonly before: Bead }
   | { readonly kind: "link" | "unlink"; readonly edge: Edge; readonly lists: ReadonlyArray<Array<Edge>> }
+  | { readonly kind: "erase"; readonly unit: Unit }
   | { readonly kind: "event"; readonly event: NewEvent }
   | { readonly kind: "run"; readonly run: Run }
   | { readonly kind: "recipe"; readonly hash: string; readonly bundle: Bundle }
@@ -117,6 +118,11 @@ export class Draft {
     return this.pinned.get(hash) ?? this.memory.recipes.get(hash) ?? this.miss(this.wanted.recipes, hash)
   }
 
+  /** Who was first in a limiter's line before this commit. Read the limiter first, since its revision guards this. */
+  line(limiterId: string): ReadonlyArray<string> {
+    return this.memory.lines.get(limiterId) ?? this.miss(this.wanted.lines, limiterId)
+  }
+
   /** Adds a bead. If its id turns out to be taken, the commit conflicts and the decision is made again. */
   insert<B extends Bead>(bead: B): B {
     if (this.memory.nodes.has(bead.id)) throw new Refusal("conflict", `Bead ${bead.id} already exists.`)
@@ -131,6 +137,19 @@ export class Draft {
     this.journal.push({ kind: "put", node, before: node.bead })
     node.bead = bead
     return bead
+  }
+
+  /**
+   * Deletes a plain bead, or a whole run by its root, with every edge to or from it. It must block nothing.
+   * This happens at the very end of the commit, and not at all if something writes to it in between.
+   */
+  erase(id: string): void {
+    const beads = this.get(id).runId === id ? this.beadsOfRun(id) : [this.get(id)]
+    const edges = this.each(["needs", "dependents"] as const, (side) =>
+      this.each(beads, (bead) => this.edges(bead.id, side)),
+    )
+    this.getAll(edges.flat(2).flatMap(({ from, to }) => [from, to]))
+    this.journal.push({ kind: "erase", unit: this.node(id).unit })
   }
 
   /** Adds an edge that does not exist. It is for the caller to keep the count of blockers. */
@@ -163,7 +182,7 @@ export class Draft {
     return hash
   }
 
-  emit(type: string, subject: Bead, payload: NewEvent["payload"] = null): void {
+  emit(type: string, subject: Pick<Bead, "id" | "runId">, payload: NewEvent["payload"] = null): void {
     const event = { type, at: this.now, actor: this.actor, subject: subject.id, runId: subject.runId, payload }
     this.journal.push({ kind: "event", event })
   }

@@ -60,6 +60,7 @@ export const tryGroup = async (
   stages: ReadonlyArray<ReadonlyArray<Decision>>,
 ): Promise<Try> => {
   memory.absent.clear()
+  memory.lines.clear()
   const draft = new Draft(memory, now)
   let committed = false
   try {

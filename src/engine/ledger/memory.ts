@@ -35,6 +35,7 @@ export class Wanted {
   readonly wholes = new Set<Unit>()
   readonly runs = new Set<Unit>()
   readonly recipes = new Set<string>()
+  readonly lines = new Set<string>()
 }
 
 /** A run up to this size costs less to read whole than in slices. */
@@ -42,6 +43,8 @@ const SMALL_RUN = 128
 /** A long run with large outputs is dropped now and then, and read again in slices. */
 const HEAVIEST = 2 ** 26
 const RECIPES_KEPT = 256
+/** How much of a limiter's line one commit sees. */
+export const LINE_HEAD = 128
 
 export class Memory {
   readonly nodes = new Map<string, Node>()
@@ -50,6 +53,8 @@ export class Memory {
   readonly recipes: Map<string, Bundle>
   /** Ids that were looked for during the current draft and do not exist. */
   readonly absent = new Set<string>()
+  /** The heads of the limiters' lines that were read during the current draft. */
+  readonly lines = new Map<string, ReadonlyArray<string>>()
 
   constructor(recipes: Map<string, Bundle>) {
     this.recipes = recipes
@@ -102,6 +107,7 @@ export class Memory {
       this.loadEdges(session, "needs", sliced(wanted.needs)),
       this.loadEdges(session, "dependents", sliced(wanted.dependents)),
       this.loadRuns(session, [...wanted.runs]),
+      ...[...wanted.lines].map(async (id) => this.lines.set(id, await session.line(id, LINE_HEAD))),
       ...[...wanted.recipes].map((hash) => this.loadRecipe(session, hash)),
     ])
     for (const load of loads) if (load.status === "rejected") throw load.reason

@@ -1,6 +1,7 @@
 // One claim's task, from its start to its result.
 import type { Clock } from "../../base/clock.ts"
 import { messageOf } from "../../base/errors.ts"
+import type { Skills } from "../../queue/queue.ts"
 import type { Bead } from "../bead.ts"
 import type { ProcessesService } from "../processes.ts"
 import { COMMAND_TASK } from "../run.ts"
@@ -23,6 +24,9 @@ const ABORT_GRACE_MS = 2000
 export const canDo = ({ handlers }: Tools, { task, step }: Bead): boolean =>
   task === COMMAND_TASK ||
   (handlers.get(task!)?.[step!.action.kind === "check" ? "checks" : "steps"].has(step!.handler!) ?? false)
+
+export const skillsOf = ({ handlers }: Tools, tasks: ReadonlyArray<string>): Skills =>
+  Object.fromEntries(tasks.map((task) => [task, [...(handlers.get(task)?.steps.keys() ?? [])]]))
 
 const runProcess = async (processes: ProcessesService, claim: Claim, signal: AbortSignal): Promise<Result> => {
   const { action } = claim.bead.step

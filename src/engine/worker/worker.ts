@@ -17,7 +17,7 @@ import { COMMAND_TASK } from "../run.ts"
 import type { Changes } from "../store.ts"
 import { type Admission, admit, matches } from "./admission.ts"
 import { type Claim, passes, report, type Result } from "./claim.ts"
-import { canDo, Execution, type Tools } from "./execution.ts"
+import { canDo, Execution, skillsOf, type Tools } from "./execution.ts"
 import { disownStrays, rescuePeer } from "./recovery.ts"
 import { failed } from "./result.ts"
 import { Slots } from "./slots.ts"
@@ -78,6 +78,10 @@ export class QueueWorker implements Dispatcher<Admission> {
         clock: tools.clock,
         workerId: worker.id,
         leaseMs: settings.leaseMs,
+        skills:
+          settings.filter.family === undefined && settings.filter.subject === undefined
+            ? skillsOf(tools, settings.filter.tasks)
+            : {},
         rescue: (peer) => rescuePeer(ledger.committer, tools.processes, worker.id, peer),
         onError: (error) => settings.logger.warn(messageOf(error)),
       })

@@ -4,7 +4,7 @@ import { fanoutText, gateText, onItemFailure, stepText } from "../descriptors.ts
 import type { Context } from "../passes/context.ts"
 import { locateScript, millisOf } from "../passes/settle.ts"
 import { finish, mapValues, own } from "../placeholders.ts"
-import type { Action, Backoff, BeadText, Exec, PlanStep } from "../plan.ts"
+import { type Action, type Backoff, type BeadText, type Exec, type Mapping, type PlanStep } from "../plan.ts"
 import { under } from "../report.ts"
 import { FANOUT_SUFFIX, type Step } from "../step.ts"
 import { mapTexts } from "../texts.ts"
@@ -89,9 +89,28 @@ const actionOf = (context: Context, step: Step, body: ReadonlyArray<PlanStep> | 
 type Content = Pick<PlanStep, "name" | "action"> & { readonly text: BeadText }
 
 const gateOf = (context: Context, step: Step): Content => {
-  const { type = "", id = "", timeout } = step.gate!
+  const { type = "", id = "", timeout, on_timeout: stated = "fail" } = step.gate!
   const timeoutMs = millisOf(context, step, timeout, "gate", "timeout")
-  return { text: gateText(step), name: `gate-${step.name}`, action: { kind: "gate", type, id, timeoutMs } }
+  const onTimeout = type === "timer" ? "continue" : stated
+  const action = { kind: "gate", type, id, timeoutMs, onTimeout, step: finish(step.name) } as const
+  return { text: gateText(step), name: `gate-${step.name}`, action }
+}
+
+const limitsOf = (context: Context, step: Step): PlanStep["limits"] => {
+  const { concurrency, rate } = step
+  if (!rate) return concurrency && [concurrency]
+  const { per, ...rest } = rate
+  return [
+    ...(concurrency ? [concurrency] : []),
+    { ...rest, periodMs: millisOf(context, step, per || "0", "rate", "per") },
+  ]
+}
+
+/** The library's builder marks the steps that have no spelling in a file. */
+const shaped = ({ metadata }: Step, action: Action): Action => {
+  const each = metadata?.[Key.child] ? ({ kind: "child" } as const) : action
+  const width = metadata?.[Key.mapWidth]
+  return width === undefined ? each : { kind: "map", width: Number(width) || undefined, each: each as Mapping["each"] }
 }
 
 const fanoutOf = (step: Step, source: string): Content => {
@@ -123,7 +142,11 @@ export const emit = (
         ? gateOf(context, step)
         : role === "fanout"
           ? fanoutOf(step, finish(refOf(slot)))
-          : { text: stepText(step, slot.isParent), name: step.name, action: actionOf(context, step, lists.get(slot)) }
+          : {
+              text: stepText(step, slot.isParent),
+              name: step.name,
+              action: shaped(step, actionOf(context, step, lists.get(slot))),
+            }
     lists.get(slot.check)!.push({
       ref: finish(ref),
       name: finish(name),
@@ -136,6 +159,7 @@ export const emit = (
       assignee: text.assignee,
       metadata: text.metadata,
       action,
+      limits: role === "step" ? limitsOf(context, step) : undefined,
       needs: needs.map((need) => finish(need)),
       when,
       scope: scope && finish(scope),

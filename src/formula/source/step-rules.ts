@@ -12,8 +12,12 @@ const CONFLICTS: ReadonlyArray<readonly [Feature, ReadonlyArray<Feature>]> = [
   ["drain", ["assignee", "expand", "gate", "loop", "on_complete", "check", "retry", "children", "exec"]],
   ["check", ["loop", "on_complete", "gate", "expand", "assignee", "retry"]],
   ["retry", ["loop", "on_complete", "gate", "expand", "children"]],
+  ["concurrency", ["assignee", "children", "loop", "expand", "drain"]],
+  ["rate", ["assignee", "children", "loop", "expand", "drain"]],
   ["exec", ["assignee", "children", "loop", "expand"]],
 ]
+
+const BUILDER_KEYS = [Key.child, Key.mapWidth, Key.preludeFor]
 
 const ENGINE_KINDS = new Set(
   "workflow wisp spec run retry retry-run retry-eval ralph check fanout drain scope-check workflow-finalize".split(" "),
@@ -77,6 +81,15 @@ const checkCommand = ({ command }: NonNullable<Step["exec"]>, fault: Fault): voi
   if (!command[0]) fault("exec.command must name a program", "exec", "command")
 }
 
+const checkGate = (step: Step, gate: NonNullable<Step["gate"]>, inMemory: boolean, fault: Fault): void => {
+  const { type, timeout, on_timeout: result } = gate
+  if (result === undefined) return
+  if (type === "timer") fault("a timer always continues, so it takes no on_timeout", "gate", "on_timeout")
+  else if (!timeout && !inMemory) fault("gate.on_timeout needs gate.timeout", "gate", "on_timeout")
+  else if (result === "skip" && (step.loop || step.expand || (has(step, "children") && !step.check)))
+    fault('on_timeout = "skip" is for a single step, not one with children, loop or expand', "gate", "on_timeout")
+}
+
 const checkKind = (step: Step, kind: string, fault: Fault): void => {
   const control = (["drain", "check", "retry", "exec"] as const).find((feature) => step[feature])
   if (ENGINE_KINDS.has(kind))
@@ -101,11 +114,12 @@ export const checkStep = (step: Step, inMemory: boolean, report: Report): void =
   if (step.exec) checkCommand(step.exec, fault)
   if (metadata?.[Key.kind]) checkKind(step, metadata[Key.kind]!, fault)
 
-  if (step.gate?.timeout)
-    report.warn(
-      under(step.at, "gate", "timeout"),
-      `step "${step.id}": gate.timeout has no effect. A gate holds until someone closes it.`,
-    )
+  if (step.gate) checkGate(step, step.gate, inMemory, fault)
+  const reserved = inMemory ? undefined : BUILDER_KEYS.find((key) => metadata?.[key] !== undefined)
+  if (reserved) fault(`only the library sets ${reserved}`, "metadata", reserved)
+
+  if (step.gate?.type === "timer" && !step.gate.timeout && !inMemory)
+    report.warn(under(step.at, "gate"), `step "${step.id}": a timer with no timeout holds until someone closes it`)
   const replacedBy = step.loop ? "loop" : step.expand ? "expand" : undefined
   for (const feature of replacedBy ? (["children", "on_complete", "expand"] as const) : [])
     if (feature !== replacedBy && has(step, feature))

@@ -88,10 +88,19 @@ const OnComplete = Schema.Struct({
 })
 
 const Gate = Schema.Struct({
-  type: optional(Text, "What is awaited, such as human."),
-  id: optional(Text, "Which one."),
+  type: optional(Text, "What is awaited: timer, signal or human. A gate of any other type waits to be closed."),
+  id: optional(Text, "Which one. For a signal, its name; the default is the step's id."),
   timeout: optional(Text, "How long to wait."),
+  on_timeout: optional(Schema.Literal("fail", "continue", "skip"), "What the step does then. The default is fail."),
 })
+
+const sharing = {
+  key: optional(Text, "Each value has a limit of its own, such as {{tenant}}."),
+  name: optional(Text, "Steps that give the same name share the limit, in any formula."),
+}
+
+const Concurrency = Schema.Struct({ limit: Count, ...sharing }).annotations({ [CLOSED]: true })
+const Rate = Schema.Struct({ limit: Count, per: Duration, ...sharing }).annotations({ [CLOSED]: true })
 
 const loopFields = {
   count: optional(integer('an integer of 1 or more (for a variable, write range = "1..{n}")', 1), "How many times."),
@@ -116,11 +125,16 @@ const stepFields = {
   needs: optional(Texts, "Steps that must end first."),
   depends_on: optional(Texts, "The same as needs."),
   waits_for: optional(Text, "all-children, any-children or children-of(step)."),
-  when: optional(Schema.Literal("passed", "failed", "always"), "How its needs must have ended for the step to run."),
+  when: optional(
+    Schema.Literal("passed", "failed", "always", "finally"),
+    "How its needs must have ended for the step to run.",
+  ),
   condition: optional(Text, "Keeps the step only if true: {{x}}, !{{x}}, {{x}} == value or {{x}} != value."),
   expand: optional(Text, "An expansion formula whose template replaces the step."),
   expand_vars: optional(Table, "That formula's variables."),
-  gate: optional(Gate, "Holds the step until someone closes its gate."),
+  gate: optional(Gate, "Holds the step until a time, a signal or a person's word."),
+  concurrency: optional(Concurrency, "How many workers may run this step at once, over all runs."),
+  rate: optional(Rate, "How often workers may start this step, over all runs."),
   exec: optional(Exec, "A command that does the step."),
   retry: optional(Retry, "Tries again after a transient failure."),
   check: optional(Check, "Redoes the step until a script passes it."),

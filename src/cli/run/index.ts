@@ -1,0 +1,3 @@
+import { type Command, command } from "../frontend/command.ts"
+
+export const run: Command = command({ summary: "Follow and steer runs", subcommands: {} })
