@@ -20,7 +20,7 @@ describe("a formula file", () => {
       '5: step "build": priority must be an integer from 0 to 4, not 7.',
       '6: step "build": dependson is not a known key. Did you mean "depends_on"?',
       '10: step "ship" needs "biuld", which does not exist. Did you mean "build"?',
-      '12: step "ship": when must be "passed", "failed", or "always", not "allways". Did you mean "always"?',
+      '12: step "ship": when must be "passed", "failed", "always", or "finally", not "allways". Did you mean "always"?',
       '13: formula "ff" does not exist.',
     ])
   })
