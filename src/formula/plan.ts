@@ -118,7 +118,63 @@ export interface Drain {
   readonly continuationGroup?: string | undefined
 }
 
-export type Action = Work | Gate | Scope | Retry | Check | Fanout | Drain | Child | Mapping
+export interface Comparison {
+  readonly operator: "==" | "!=" | "<" | "<=" | ">" | ">="
+  readonly value: string
+}
+
+/** Of a step's status or, with `path`, of something in its output. */
+export interface StepTest extends Comparison {
+  readonly path?: ReadonlyArray<string> | undefined
+}
+
+/** What a condition over the state of a run asks. */
+export type RunTest =
+  | { readonly kind: "file"; readonly path: string }
+  | ({ readonly kind: "env"; readonly name: string } & Comparison)
+  | { readonly kind: "field"; readonly step: string; readonly test: StepTest }
+  | {
+      readonly kind: "aggregate"
+      readonly over: "children" | "descendants" | "steps"
+      readonly step: string
+      readonly test: StepTest
+      /** How many must pass the test. */
+      readonly quorum: "all" | "any" | Comparison
+    }
+
+/** Steps that are tested or waited for, by their refs. */
+export interface Subjects {
+  /** Each is one step, or the several that stand for it. */
+  readonly listed: ReadonlyArray<ReadonlyArray<string>>
+  /** Steps whose fan-out items, and the beads created under them, count too. */
+  readonly spawners: ReadonlyArray<string>
+}
+
+/** An `until` loop. */
+export interface Loop {
+  readonly kind: "loop"
+  /** As written. */
+  readonly until: string
+  readonly test: RunTest
+  readonly subjects: Subjects
+  /** Whether the subjects are in the body. Others are among what the loop needs. */
+  readonly testsBody: boolean
+  readonly maxAttempts: number
+  /** Made afresh in each iteration. Its refs are local to this list. */
+  readonly body: ReadonlyArray<PlanStep>
+  /** What stands for the iteration's number in the body's texts. */
+  readonly counter?: string | undefined
+}
+
+/** The `await-<step>` step that `waits_for` adds. It needs the spawners. */
+export interface Await extends Subjects {
+  readonly kind: "await"
+  readonly mode: "all" | "any"
+  /** Its own ref, in the list that `listed` is in. */
+  readonly ref: string
+}
+
+export type Action = Work | Gate | Scope | Retry | Check | Fanout | Drain | Child | Mapping | Loop | Await
 
 /** Whether a step runs when all that it needs has passed, when some of it has not, in both cases, or even after a cancel. */
 export type When = "passed" | "failed" | "always" | "finally"
