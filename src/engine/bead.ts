@@ -9,6 +9,13 @@ interface Root {
   readonly kind: "workflow" | "molecule"
 }
 
+/** A limit, with the id of the limiter that keeps count of it. */
+export interface BoundLimit {
+  readonly id: string
+  readonly limit: number
+  readonly periodMs?: number | undefined
+}
+
 /** A bead's part in its run. Fixed when the bead is made. */
 export interface Step {
   readonly action: Action | Root
@@ -25,8 +32,12 @@ export interface Step {
   readonly nested?: true | undefined
   /** Which attempt or iteration of its owner it is, from 1. */
   readonly round?: number | undefined
-  /** Which item of a fan-out it belongs to, from 0. */
+  /** Which item of a fan-out or map it belongs to, from 0. */
   readonly item?: number | undefined
+  /** For an item of a map: its value, as JSON. */
+  readonly value?: string | undefined
+  /** A control only passes these on to the work under it. */
+  readonly limits?: ReadonlyArray<BoundLimit> | undefined
   /** The key of the library function that does or judges it. */
   readonly handler?: string | undefined
   readonly vars?: Vars | undefined
@@ -50,6 +61,15 @@ export interface Details {
   readonly ephemeral?: boolean | undefined
   /** Sessions that it was taken from while they had it in progress. */
   readonly displaced?: ReadonlyArray<string> | undefined
+  /** On a root: signals that no gate has taken yet, oldest first. */
+  readonly inbox?: ReadonlyArray<{ readonly name: string; readonly payload?: string | undefined }> | undefined
+  /** On a child step: the run that it has started. */
+  readonly child?: string | undefined
+  /** On a paused root: what remains of its timeout. */
+  readonly timeLeft?: number | undefined
+  /** On a map: the number in its first item's id, how many there are, the next to let go, and how many are held. */
+  readonly map?:
+    { readonly first: number; readonly count: number; readonly next: number; readonly held: number } | undefined
 }
 
 export interface Bead {
@@ -199,6 +219,10 @@ export const isClosed = (bead: Bead): boolean => bead.status === "closed"
 /** Whether the engine, not a worker or a person, decides when it closes. */
 export const isControl = (bead: Bead): boolean =>
   bead.step !== null && bead.step.action.kind !== "work" && bead.step.action.kind !== "gate"
+
+/** Whether its members are tries at the same work, of which only the latest counts. */
+export const hasRounds = ({ step: { action } }: StepBead): boolean =>
+  action.kind === "retry" || action.kind === "check" || action.kind === "loop"
 
 export const outcomeOf = (bead: Bead): string => bead.metadata[Key.outcome] ?? ""
 

@@ -1,4 +1,5 @@
 import type { Vars } from "../formula/plan.ts"
+import type { BoundLimit } from "./bead.ts"
 
 /** Where a step is sent. An agent with a single session is also made its assignee. */
 export interface Route {
@@ -33,10 +34,18 @@ export interface RunSettings {
   readonly handlers?: { readonly task: string; readonly steps: "all" | ReadonlyArray<string> } | undefined
   /** Run steps although what they need has failed. */
   readonly keepGoing?: boolean | undefined
+  /** How long it may take, once it has begun. */
+  readonly timeoutMs?: number | undefined
+  /** On the whole run. */
+  readonly limits?: ReadonlyArray<BoundLimit> | undefined
+  /** For the library: what the `key` of each step's limit stands for in this run. */
+  readonly keys?: Vars | undefined
+  /** The W3C trace context that it was started in. */
+  readonly trace?: Vars | undefined
   readonly ephemeral?: boolean | undefined
   /** A bead to close if the run passes and nobody has written to it since this time. */
   readonly closes?: { readonly id: string; readonly updatedAt: number } | undefined
-  /** For a drain item: the runs around it, outermost first, and the continuation group that all its steps share. */
+  /** For a drain item or child: the runs around it, outermost first, and the continuation group that all its steps share. */
   readonly ancestors?: ReadonlyArray<string> | undefined
   readonly continuationGroup?: string | undefined
 }

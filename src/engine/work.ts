@@ -52,7 +52,7 @@ export const work = (options: WorkOptions = {}): Effect.Effect<string, GcError, 
     const { concurrency = 10, leaseMs = 30_000, graceMs = 10_000, commands = true, logger = stderrLogger } = options
     const handlers = options.handlers ?? new Map<string, Handlers>()
     const filter = { ...options.only, tasks: [...handlers.keys(), ...(commands ? [COMMAND_TASK] : [])] }
-    const tools = { processes, handlers, clock: ledger.committer.clock }
+    const tools = { processes, handlers, clock: ledger.committer.clock, committer: ledger.committer }
     const worker = yield* Effect.acquireRelease(
       attemptPromise(() => QueueWorker.start(ledger, queue, tools, { concurrency, leaseMs, filter, logger })),
       (started) => Effect.promise(() => started.stop(graceMs)),

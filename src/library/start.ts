@@ -24,7 +24,7 @@ export interface StartOptions {
 }
 
 /** Unless its schema is asynchronous, the input is copied before this returns, so the caller is free to change it. */
-const newRun = (workflow: Runnable, given: unknown, options: StartOptions): Awaitable<NewRun> => {
+export const newRun = (workflow: Runnable, given: unknown, options: StartOptions): Awaitable<NewRun> => {
   checkOptions("start", options, ["key", "priority", "keepGoing", "transaction"])
   const { key, priority, keepGoing } = options
   if (key !== undefined && (typeof key !== "string" || !/^[^\0]{1,1000}$/.test(key))) {

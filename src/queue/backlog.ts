@@ -38,8 +38,9 @@ export class Backlog {
   }
 
   /** Reads the queue if that is called for, or joins the read that is under way. */
-  refresh(room: number): Promise<void> | undefined {
-    if (!this.reading && this.wantsRead(room)) this.reading = this.read(room).finally(() => (this.reading = undefined))
+  refresh(room: number, extra: number): Promise<void> | undefined {
+    if (!this.reading && this.wantsRead(room))
+      this.reading = this.read(room + extra).finally(() => (this.reading = undefined))
     return this.reading
   }
 

@@ -1,13 +1,24 @@
 // What people and agents may do to a bead. Each of these settles, so it can be a whole decision or part of one.
 import { Refusal } from "../../base/errors.ts"
 import { Key, type Metadata, MOLECULE_ID } from "../../base/keys.ts"
-import { type Bead, type Details, inRun, isClosed, isControl, omit, phaseOf, type Status, revise } from "../bead.ts"
+import {
+  type Bead,
+  type Details,
+  inRun,
+  isClosed,
+  isControl,
+  isOwn,
+  omit,
+  phaseOf,
+  revise,
+  type Status,
+} from "../bead.ts"
 import { type Edge, isBlocking } from "../edge.ts"
 import { EventType } from "../event.ts"
 import { close, halt, hasFailed } from "../flow/close.ts"
 import { cancelRun } from "../flow/runs.ts"
 import { settle } from "../flow/settle.ts"
-import type { Draft } from "../ledger/draft.ts"
+import { type Draft, noSuchBead } from "../ledger/draft.ts"
 import {
   type Authority,
   checkChange,
@@ -106,6 +117,7 @@ export const closeBead = (
   options: Authority & { readonly reason?: string | undefined } = {},
 ): Bead => {
   const bead = draft.get(id)
+  if (isOwn(bead)) throw noSuchBead(id)
   if (isClosed(bead)) return bead
   checkFence(bead, options)
   if (isGuarded(bead)) {
@@ -156,6 +168,7 @@ export const claimBead = (draft: Draft, id: string, assignee: string, metadata?:
   if (isClosed(bead)) throw refuse("it is closed")
   if (bead.assignee !== "" && bead.assignee !== assignee) throw refuse(`it is assigned to ${bead.assignee}`)
   if (isGuarded(bead) || bead.task !== null) throw refuse("the engine does it")
+  if (phaseOf(bead) === "parked") throw refuse("its run is paused")
   if (bead.status === "in_progress" && bead.assignee === "") throw refuse("it is in progress")
   if (phaseOf(bead) !== "claimed") checkUnblocked(bead)
   return updateBead(draft, id, { status: "in_progress", assignee, setMetadata: metadata })

@@ -73,7 +73,7 @@ const entryOf = ({ verdict, reason, stdout, exitCode }: Judgement, action: LogEn
 })
 
 const failure = (iteration: StepBead, failureClass: string, reason: string): Metadata => ({
-  ...pick(iteration.metadata, Key.errorStack),
+  ...pick(iteration.metadata, Key.error),
   [Key.outcome]: "fail",
   [Key.failureClass]: failureClass,
   [Key.failureReason]: reason,

@@ -5,7 +5,7 @@ import { ABORT, close, groupOutcome, halt } from "../flow/close.ts"
 import type { Draft } from "../ledger/draft.ts"
 
 export const finalize = (draft: Draft, root: StepBead): void => {
-  const own = groupOutcome(root)
+  const own = root.metadata[Key.timedOut] ? "fail" : groupOutcome(root)
   // A molecule that someone closed by hand keeps what they said of it.
   const byHand = root.step.action.kind === "molecule" && own === "skipped"
   const outcome = byHand ? (root.metadata[Key.outcome] ?? "pass") : own

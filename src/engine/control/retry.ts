@@ -90,7 +90,7 @@ const apply = (draft: Draft, control: StepBead, action: Retry, attempt: StepBead
   }
   const disposition = kind === "transient" ? action.onExhausted : "hard_fail"
   close(draft, logged(control, attempt, { outcome: kind, action: disposition, reason }), {
-    ...pick(attempt.metadata, Key.errorStack),
+    ...pick(attempt.metadata, Key.error),
     [Key.outcome]: disposition === "soft_fail" ? "pass" : "fail",
     [Key.failureClass]: kind,
     [Key.failureReason]: reason,

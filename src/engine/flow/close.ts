@@ -1,11 +1,24 @@
 // Closing a bead, and what that means for its dependents and its owner. Nothing here starts work: `settle` does.
 import { Key, type Metadata } from "../../base/keys.ts"
-import { type Bead, inRun, isClosed, isControl, merge, outcomeOf, pick, revise, type StepBead } from "../bead.ts"
+import {
+  type Bead,
+  hasRounds,
+  inRun,
+  isClosed,
+  isControl,
+  merge,
+  outcomeOf,
+  pick,
+  revise,
+  type StepBead,
+} from "../bead.ts"
+import { isPrelude, readPrelude } from "../control/prelude.ts"
 import { isBlocking } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
+import { leave } from "../limiter.ts"
 
-const FAILURE_KEYS: ReadonlyArray<string> = [Key.failureClass, Key.failureReason, Key.errorStack]
+const FAILURE_KEYS: ReadonlyArray<string> = [Key.failureClass, Key.failureReason, Key.error]
 
 /** Whether a closed step counts as failed. A member that can abort its scope must say that it passed. */
 export const hasFailed = (bead: Bead): boolean => {
@@ -44,7 +57,28 @@ export const close = (draft: Draft, open: Bead, metadata?: Metadata, reason?: st
   draft.emit(EventType.beadClosed, bead)
   if (bead.id === bead.runId) draft.emit(EventType.runFinished, bead, { outcome: outcomeOf(bead) })
   unblockDependents(draft, bead)
-  if (inRun(bead) && bead.step.owner !== undefined) reportToOwner(draft, draft.step(bead.step.owner), bead)
+  if (mayBeAwaited(draft, bead)) draft.agenda.push(bead.id)
+  if (!inRun(bead)) return
+  if (bead.step.limits) leave(draft, bead)
+  if (barsTheWay(bead)) skipDependents(draft, bead)
+  if (bead.step.owner !== undefined) reportToOwner(draft, draft.step(bead.step.owner), bead)
+}
+
+/** Whether it can be one of the children that a `waits_for` is about. */
+export const mayBeAwaited = (draft: Draft, bead: Bead): boolean =>
+  !inRun(bead) ||
+  (bead.step.item !== undefined && bead.step.value === undefined) ||
+  (bead.step.when === "regardless" && draft.step(bead.runId).step.action.kind === "molecule")
+
+/** Whether its step must not run, whatever that step's `when` says. */
+const barsTheWay = (bead: StepBead): boolean =>
+  bead.step.action.kind === "gate"
+    ? hasFailed(bead) || (outcomeOf(bead) === "skipped" && bead.metadata[Key.timedOut] !== undefined)
+    : isPrelude(bead) && (hasFailed(bead) || readPrelude(bead).skip === true)
+
+const skipDependents = (draft: Draft, bead: StepBead): void => {
+  for (const { from } of draft.dependents(bead.id).filter(isBlocking))
+    if (draft.get(from).runId === bead.runId) halt(draft, draft.step(from), NEVER_STARTED)
 }
 
 const unblockDependents = (draft: Draft, bead: Bead): void => {
@@ -63,8 +97,8 @@ const unblockDependents = (draft: Draft, bead: Bead): void => {
 
 const reportToOwner = (draft: Draft, owner: StepBead, member: StepBead): void => {
   const { kind } = owner.step.action
-  // A retry or check reads its rounds for itself: a failed round is not yet a failure.
-  const failed = kind !== "retry" && kind !== "check" && hasFailed(member)
+  // A control with rounds reads them for itself: a failed round is not yet a failure.
+  const failed = !hasRounds(owner) && hasFailed(member)
   const cause =
     failed && owner.failures === 0
       ? { [Key.failedStep]: member.step.ref, ...pick(member.metadata, Key.failedStep, ...FAILURE_KEYS) }
@@ -77,7 +111,7 @@ const reportToOwner = (draft: Draft, owner: StepBead, member: StepBead): void =>
       metadata: cause ? { ...owner.metadata, ...cause } : owner.metadata,
     }),
   )
-  if (owner.pending === 1) draft.agenda.push(owner.id)
+  if (owner.pending === 1 || kind === "map") draft.agenda.push(owner.id)
   if (!failed) return
   // A fan-out's items are in the scope that it is in.
   const scope = kind === "fanout" ? draft.step(owner.step.owner!) : draft.step(owner.id)
@@ -114,7 +148,7 @@ export const halt = (draft: Draft, bead: StepBead, how: Halt): void => {
   }
   const neverStarted = bead.stage === "held" || (bead.stage === "waiting" && bead.step.action.kind !== "scope")
   revoke(draft, bead)
-  draft.put(revise(bead, { stage, upsets, task: null, holder: null }))
+  draft.put(revise(bead, { stage, upsets, alarm: null, task: null, holder: null }))
   draft.agenda.push(bead.id)
   const members = draft.members(bead)
   draft.each(members, (member) => draft.dependents(member.id))

@@ -5,10 +5,11 @@ import { nextSerial } from "../../base/ids.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
 import { LIMITS } from "../../base/limits.ts"
 import type { Action, PlanStep } from "../../formula/plan.ts"
-import { type Bead, BLANK, merge, omit, revise, type Step, type StepBead } from "../bead.ts"
+import { type Bead, BLANK, merge, omit, PAUSED, revise, type Step, type StepBead } from "../bead.ts"
 import { EdgeType } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
+import { bindLimit } from "../limiter.ts"
 import { COMMAND_TASK, type Route, type Run } from "../run.ts"
 import { routeOf } from "./route.ts"
 
@@ -26,6 +27,10 @@ export interface Site {
   readonly route: Route | undefined
   readonly nested?: true | undefined
   readonly item?: number | undefined
+  /** For a map: each step's item, as JSON. */
+  readonly values?: ReadonlyArray<string> | undefined
+  /** In place of the steps' own. */
+  readonly limits?: Step["limits"]
   readonly round?: number | undefined
   readonly deferUntil?: number | undefined
   /** Beads that steps with no needs of their own must wait for. */
@@ -55,6 +60,10 @@ const controlMetadata = (action: Action): Metadata | undefined => {
     case "scope":
     case "fanout":
     case "drain":
+    case "map":
+    case "child":
+    case "loop":
+    case "await":
       return { [Key.kind]: action.kind }
     default:
       return undefined
@@ -62,14 +71,29 @@ const controlMetadata = (action: Action): Metadata | undefined => {
 }
 
 const handlerOf = ({ settings: { handlers } }: Run, { action, ref, name }: PlanStep): string | undefined => {
-  if (!handlers || (action.kind === "work" ? action.exec : action.kind !== "check" || action.path !== undefined))
-    return undefined
+  const judged = action.kind === "check" && action.path === undefined
+  if (!handlers || (action.kind === "work" ? action.exec : !judged && action.kind !== "child")) return undefined
   if (handlers.steps === "all") return name
   const logical = ref.replace(/\.(attempt|iteration)\.\d+$/, "")
   return [logical, name].find((key) => handlers.steps.includes(key))
 }
 
-const stepOf = (site: Site, plan: PlanStep, owner: string, molecule: boolean): Step => {
+/** What a queue worker has to do for a work step, if one does it. */
+export const taskOf = (run: Run, { action, handler }: Step): string | null =>
+  action.kind !== "work"
+    ? null
+    : action.exec
+      ? COMMAND_TASK
+      : handler === undefined
+        ? null
+        : run.settings.handlers!.task
+
+const limitsOf = ({ formula, settings: { keys } }: Run, { limits, name }: PlanStep): Step["limits"] =>
+  limits?.map((limit) =>
+    bindLimit({ ...limit, key: keys?.[limit.key ?? ""] ?? limit.key }, "step", `${formula}/${name}`),
+  )
+
+const stepOf = (site: Site, plan: PlanStep, index: number, owner: string, molecule: boolean): Step => {
   const { action } = plan
   const { keepGoing, ancestors } = site.run.settings
   const hasRounds = action.kind === "retry" || action.kind === "check"
@@ -90,7 +114,9 @@ const stepOf = (site: Site, plan: PlanStep, owner: string, molecule: boolean): S
     teardown: plan.teardownOf !== undefined || plan.when === "finally" ? true : undefined,
     nested: site.nested,
     round: site.round,
-    item: site.item,
+    item: site.values ? index : site.item,
+    value: site.values?.[index],
+    limits: site.limits ?? limitsOf(site.run, plan),
     handler: handlerOf(site.run, plan),
     vars: plan.vars,
     family: ancestors?.[0],
@@ -103,13 +129,12 @@ const beadOf = (draft: Draft, site: Site, plan: PlanStep, id: string, step: Step
   const { action } = plan
   const molecule = root.step.action.kind === "molecule"
   const isWork = action.kind === "work"
-  const task = !isWork
-    ? null
-    : action.exec
-      ? COMMAND_TASK
-      : step.handler === undefined
-        ? null
-        : run.settings.handlers!.task
+  const task = taskOf(run, step)
+  if (isWork && step.limits && task === null)
+    throw new Refusal(
+      "invalid_argument",
+      `Step "${plan.name}" has a concurrency or rate limit, so it needs exec or a handler.`,
+    )
   const metadata = merge({ [Key.stepId]: plan.name }, site.metadata, plan.metadata, controlMetadata(action))
   metadata[Key.rootBeadId] = run.id
   metadata[Key.stepRef] = site.inCheck ? step.ref : `${run.formula}.${step.ref}`
@@ -138,6 +163,7 @@ const beadOf = (draft: Draft, site: Site, plan: PlanStep, id: string, step: Step
     createdAt: draft.now,
     updatedAt: draft.now,
     deferUntil: site.deferUntil ?? null,
+    parked: root.parked === PAUSED ? PAUSED : null,
     step,
     stage: site.held ? "held" : "waiting",
     blockers: plan.needs.length || (site.after?.length ?? 0),
@@ -164,8 +190,8 @@ export const addBeads = (draft: Draft, site: Site, steps: ReadonlyArray<PlanStep
   }
   const molecule = root.step.action.kind === "molecule"
   const ids = new Map(steps.map((step, index) => [step.ref, `${root.id}.${root.size + index + 1}`]))
-  const beads = steps.map((plan) => {
-    const step = stepOf(site, plan, plan.scope === undefined ? site.owner : ids.get(plan.scope)!, molecule)
+  const beads = steps.map((plan, index) => {
+    const step = stepOf(site, plan, index, plan.scope === undefined ? site.owner : ids.get(plan.scope)!, molecule)
     const bead = draft.insert(beadOf(draft, site, plan, ids.get(plan.ref)!, step, root))
     draft.emit(EventType.beadCreated, bead)
     if (!site.held && bead.blockers === 0) draft.agenda.push(bead.id)

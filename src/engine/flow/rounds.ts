@@ -44,6 +44,7 @@ export const addRound = (
     metadata: merge(identity, { [Key.controlFor]: step.ref, [Key.logicalBeadId]: control.id }),
     route: inheritedRoute(run, control),
     nested: true,
+    limits: step.limits,
     round,
     inCheck: identity[Key.ralphStepId] !== undefined,
     feedback: options.feedback,

@@ -1,12 +1,15 @@
-// Starting and cancelling runs.
+// Starting, pausing and cancelling runs.
 import { isDeepStrictEqual } from "node:util"
+import { formatDuration } from "../../base/duration.ts"
 import { Refusal } from "../../base/errors.ts"
 import { parseJson } from "../../base/json.ts"
-import { type Bead, inRun, isClosed, isControl, type StepBead } from "../bead.ts"
+import { Key } from "../../base/keys.ts"
+import { type Bead, inRun, isClosed, isControl, merge, revise, type StepBead } from "../bead.ts"
 import { EdgeType } from "../edge.ts"
 import type { Draft } from "../ledger/draft.ts"
 import type { Run } from "../run.ts"
 import { halt } from "./close.ts"
+import { setPaused } from "./pause.ts"
 import { settle } from "./settle.ts"
 import { addRun, type NewRun } from "./start.ts"
 
@@ -34,24 +37,53 @@ export const startRun = (draft: Draft, options: NewRun): StepBead => {
 
 export const noSuchRun = (id: string): Refusal => new Refusal("not_found", `No run has the id ${JSON.stringify(id)}.`)
 
-/** Ends all of a run's work but its teardown. False if it had ended already. */
-export const cancelRun = (draft: Draft, id: string): boolean => {
+export const runRoot = (draft: Draft, id: string): StepBead => {
   const root = draft.find(id)
   if (!root || !inRun(root) || root.runId !== id) throw noSuchRun(id)
-  if (isClosed(root)) return false
+  return root
+}
+
+/** False if the run was in that state already, or is ending. */
+export const pauseRun = (draft: Draft, id: string, paused: boolean): boolean => {
+  const root = runRoot(draft, id)
+  if (isClosed(root) || root.stage === "canceled") return false
+  const changed = setPaused(draft, id, paused)
+  settle(draft)
+  return changed
+}
+
+/** Ends a run as cancelling does, but as a failure of the step that it had got to. */
+export const timeOutRun = (draft: Draft, root: StepBead): void => {
+  const open = draft.members(root).filter((bead) => !isClosed(bead))
+  const reached = open.find((bead) => bead.stage === "started") ?? open[0]
+  const reason = `The run timed out after ${formatDuration(draft.run(root.id).settings.timeoutMs!)}.`
+  const cause = root.failures === 0 && { [Key.failedStep]: reached?.step.ref ?? "", [Key.failureReason]: reason }
+  const metadata = merge(root.metadata, cause, { [Key.timedOut]: "true" })
+  draft.put(revise(root, { metadata, failures: root.failures + 1 }))
+  cancelRun(draft, root.id)
+}
+
+/** Ends all of a run's work but its teardown. False if it had ended already. */
+export const cancelRun = (draft: Draft, id: string): boolean => {
+  if (isClosed(runRoot(draft, id))) return false
+  // Its teardown must be free to run.
+  setPaused(draft, id, false)
   // Workflows that were attached to its steps are part of its work.
   const steps = draft.beadsOfRun(id).filter((bead) => !isClosed(bead) && !isControl(bead))
   const attached = draft.each(steps, (step) => liveWorkflows(draft, step.id)).flat()
   const tearsDown = (runId: string): boolean =>
     draft.beadsOfRun(runId).some((bead) => bead.step.teardown && !isClosed(bead))
   const verdicts = new Map<string, boolean>()
-  halt(draft, root, {
+  halt(draft, draft.step(id), {
     outcome: "canceled",
     spares: ({ step }) => step.teardown === true,
     // Teardown must not pull things from under a handler or command, so it waits for the worker to stop that.
-    awaits: ({ holder, runId }) => {
-      if (!verdicts.has(runId)) verdicts.set(runId, tearsDown(runId))
-      return holder !== null && verdicts.get(runId)!
+    // Nor is its place under a limit free until then.
+    awaits: ({ holder, runId, step }) => {
+      if (holder === null) return false
+      if (!verdicts.has(runId))
+        verdicts.set(runId, [runId, ...(draft.run(runId).settings.ancestors ?? [])].some(tearsDown))
+      return step.limits !== undefined || verdicts.get(runId)!
     },
   })
   settle(draft)

@@ -2,21 +2,30 @@
 import { isGcError } from "../../base/errors.ts"
 import { Key } from "../../base/keys.ts"
 import { inRun, isClosed, isControl, type StepBead, revise } from "../bead.ts"
+import { advanceAwait, childClosed } from "../control/await.ts"
 import { advanceCheck } from "../control/check.ts"
+import { advanceChild } from "../control/child.ts"
 import { advanceDrain } from "../control/drain.ts"
 import { advanceFanout } from "../control/fanout.ts"
 import { finalize } from "../control/finalize.ts"
+import { beginGate } from "../control/gate.ts"
+import { advanceLoop } from "../control/loop.ts"
+import { advanceMap } from "../control/map.ts"
 import { advanceRetry } from "../control/retry.ts"
 import { closeScope } from "../control/scope.ts"
 import type { Draft } from "../ledger/draft.ts"
+import { enter, parkExcess } from "../limiter.ts"
 import { scheduledRunEnded } from "../schedule/index.ts"
-import { close, groupOutcome, halt, NEVER_STARTED, quarantine } from "./close.ts"
+import { close, groupOutcome, halt, mayBeAwaited, NEVER_STARTED, quarantine } from "./close.ts"
+import { deadlineOf } from "./start.ts"
 
 export const settle = (draft: Draft): void => {
   const { agenda } = draft
   for (let next = 0; next < agenda.length; next++) {
     const bead = draft.get(agenda[next]!)
-    if (inRun(bead) && !isClosed(bead)) review(draft, bead)
+    if (isClosed(bead)) {
+      if (mayBeAwaited(draft, bead)) childClosed(draft, bead)
+    } else if (inRun(bead)) review(draft, bead)
   }
   agenda.length = 0
 }
@@ -28,9 +37,21 @@ const review = (draft: Draft, bead: StepBead): void => {
     if (bead.pending === 0 && (bead.blockers === 0 || bead.stage === "canceled")) closeScope(draft, bead)
   } else if (bead.stage === "waiting") {
     if (bead.blockers === 0) begin(draft, bead)
-  } else if (isControl(bead) && bead.pending === 0 && bead.task === null) {
-    advance(draft, bead)
+  } else if (isControl(bead) && bead.task === null) {
+    // A map has something to decide after each of its items.
+    if (bead.pending === 0 || (bead.step.action.kind === "map" && bead.stage === "started"))
+      orQuarantine(draft, bead, () => decide(draft, bead))
   }
+}
+
+/** A run begins when its time has come and its limits have room. Its timeout counts from then. */
+const admitRun = (draft: Draft, root: StepBead): StepBead | undefined => {
+  if (root.alarm !== null || root.parked !== null) return undefined
+  if (root.step.limits) {
+    if (parkExcess(draft, [root]).size > 0) return undefined
+    enter(draft, root)
+  }
+  return revise(root, { alarm: deadlineOf(draft, draft.run(root.id).settings) })
 }
 
 const shouldRun = ({ step, upsets }: StepBead): boolean => {
@@ -41,9 +62,13 @@ const shouldRun = ({ step, upsets }: StepBead): boolean => {
 
 const begin = (draft: Draft, bead: StepBead): void => {
   if (!shouldRun(bead)) return halt(draft, bead, NEVER_STARTED)
-  const started = draft.put(revise(bead, { stage: "started" }))
+  const admitted = bead.id === bead.runId ? admitRun(draft, bead) : bead
+  if (!admitted) return
+  const started = draft.put(revise(admitted, { stage: "started" }))
+  const { action } = bead.step
+  if (action.kind === "gate") beginGate(draft, started, action)
   if (!isControl(bead)) return
-  if (bead.pending > 0) releaseMembers(draft, started)
+  if (bead.pending > 0 && action.kind !== "map") releaseMembers(draft, started)
   else draft.agenda.push(bead.id)
 }
 
@@ -56,11 +81,11 @@ const releaseMembers = (draft: Draft, control: StepBead): void => {
   }
 }
 
-/** Lets a control with no open members decide what comes next. One that cannot is quarantined, with nothing half made. */
-const advance = (draft: Draft, control: StepBead): void => {
+/** Takes a control's next step. One that cannot is quarantined, with nothing half made. */
+export const orQuarantine = (draft: Draft, control: StepBead, act: () => void): void => {
   const [mark, agenda] = [draft.journal.length, draft.agenda.length]
   try {
-    decide(draft, control)
+    act()
   } catch (error) {
     if (!isGcError(error)) throw error
     draft.rollBack(mark, agenda)
@@ -79,12 +104,28 @@ const decide = (draft: Draft, control: StepBead): void => {
         : scheduledRunEnded(draft, draft.step(control.id))
     case "retry":
       return advanceRetry(draft, control, action)
-    case "check":
-      return control.stage === "started" ? advanceCheck(draft, control, action) : closeStopped(draft, control)
-    case "fanout":
-      return control.stage === "started" ? advanceFanout(draft, control, action) : closeStopped(draft, control)
     case "drain":
       return advanceDrain(draft, control, action)
+    default:
+      return control.stage === "started" ? advance(draft, control) : closeStopped(draft, control)
+  }
+}
+
+const advance = (draft: Draft, control: StepBead): void => {
+  const { action } = control.step
+  switch (action.kind) {
+    case "check":
+      return advanceCheck(draft, control, action)
+    case "fanout":
+      return advanceFanout(draft, control, action)
+    case "map":
+      return advanceMap(draft, control, action)
+    case "child":
+      return advanceChild(draft, control)
+    case "loop":
+      return advanceLoop(draft, control, action)
+    case "await":
+      return advanceAwait(draft, control, action)
     default:
       throw new Error(`A ${action.kind} step has nothing to decide`)
   }

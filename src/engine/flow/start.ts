@@ -3,7 +3,7 @@ import { nextSerial } from "../../base/ids.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
 import type { Bundle } from "../../formula/index.ts"
 import type { Plan } from "../../formula/plan.ts"
-import { BLANK, DEFAULT_PRIORITY, isClosed, type StepBead, revise } from "../bead.ts"
+import { BLANK, DEFAULT_PRIORITY, isClosed, PAUSED, revise, type StepBead } from "../bead.ts"
 import { EdgeType } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
@@ -23,8 +23,10 @@ export interface NewRun {
   readonly priority?: number | undefined
   /** Added to the root's. With `gc.source_bead_id`, that bead closes when the run passes. */
   readonly metadata?: Metadata | undefined
+  /** No step starts before this time. */
+  readonly startAt?: number | undefined
   readonly inputConvoy?: string | undefined
-  /** For a drain item: the drain, and the beads that must close before any step starts. */
+  /** For a drain item or child: the control that it is under, and the beads that must close before any step starts. */
   readonly owner?: string | undefined
   readonly after?: ReadonlyArray<string> | undefined
   readonly regardless?: boolean | undefined
@@ -45,10 +47,14 @@ const rootMetadata = ({ plan, bundle, metadata, inputConvoy }: NewRun): Metadata
   }
 }
 
+export const deadlineOf = ({ now }: Draft, { timeoutMs }: NewRun["settings"]): number | null =>
+  timeoutMs === undefined ? null : now + Math.ceil(timeoutMs)
+
 /** Adds a run with all its beads. The caller settles. */
 export const addRun = (draft: Draft, options: NewRun): void => {
   const { id, plan, settings, owner, inputConvoy } = options
-  const after = options.after ?? []
+  const { after = [], startAt } = options
+  const waits = after.length > 0 || startAt !== undefined || settings.limits !== undefined
   const root = draft.insert<StepBead>(
     revise(BLANK, {
       id,
@@ -64,15 +70,18 @@ export const addRun = (draft: Draft, options: NewRun): void => {
       details: settings.ephemeral ? { ephemeral: true } : BLANK.details,
       createdAt: draft.now,
       updatedAt: draft.now,
+      alarm: startAt ?? (waits ? null : deadlineOf(draft, settings)),
+      parked: owner !== undefined && draft.get(owner).parked === PAUSED ? PAUSED : null,
       step: {
         action: { kind: plan.form === "wisp" ? "work" : plan.form },
         ref: "",
         name: plan.name,
         owner,
         when: options.regardless ? "regardless" : undefined,
+        limits: settings.limits,
         family: settings.ancestors?.[0],
       },
-      stage: after.length > 0 ? "waiting" : "started",
+      stage: waits ? "waiting" : "started",
       blockers: draft.getAll(after).filter((blocker) => !isClosed(blocker)).length,
     }),
   )
@@ -89,7 +98,7 @@ export const addRun = (draft: Draft, options: NewRun): void => {
   for (const to of after) draft.link({ from: id, to, type: EdgeType.blocks })
   if (owner !== undefined) draft.link({ from: id, to: owner, type: EdgeType.memberOf })
   if (inputConvoy !== undefined) draft.link({ from: id, to: inputConvoy, type: EdgeType.worksOn })
-  const site = { run, owner: id, prefix: "", held: after.length > 0, metadata: {}, route: settings.routes?.fallback }
+  const site = { run, owner: id, prefix: "", held: waits, metadata: {}, route: settings.routes?.fallback }
   addSteps(draft, site, plan.steps)
   draft.agenda.push(id)
 }

@@ -15,7 +15,8 @@ export const startWithin = ({ committer, actor }: LedgerService, guest: Guest, o
   const memory = new Memory(committer.recipes)
   const draft = new Draft(memory, committer.clock.now())
   draft.actor = actor
-  addRun(draft, options)
+  // A limit is a shared row, which the application's transaction must not lock. A worker's alarm takes the run to it.
+  addRun(draft, options.settings.limits ? { ...options, startAt: options.startAt ?? draft.now } : options)
   settle(draft)
   const { changes } = seal(draft, memory)
   const insert = (): Awaitable<void> =>

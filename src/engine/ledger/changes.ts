@@ -14,10 +14,15 @@ const isQueued = (bead: Bead | undefined): boolean =>
 
 export const familyOf = (bead: Bead): string => bead.step?.family ?? bead.runId ?? bead.id
 
+const LIMITED = " limited"
+
+/** Whether its bead may be under a limit. Those that are not need not be read to know that. */
+export const hasLimits = (job: Job): boolean => job.skill.endsWith(LIMITED)
+
 export const jobOf = (bead: Bead): Job => ({
   subject: bead.id,
   task: bead.task!,
-  skill: `${bead.task} ${bead.step!.action.kind} ${bead.step!.handler}`,
+  skill: `${bead.task} ${bead.step!.action.kind} ${bead.step!.handler}${bead.step!.limits ? LIMITED : ""}`,
   family: familyOf(bead),
   priority: bead.priority,
   serial: bead.serial,

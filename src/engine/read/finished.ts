@@ -41,7 +41,7 @@ export class Finishes {
         for (const { type, subject } of events) {
           if (type !== EventType.runFinished || !this.waiters.has(subject)) continue
           const beads = inMemory(subject)
-          if (beads) this.take(subject)?.resolve(beads)
+          if (beads && isClosed(beads[0]!)) this.take(subject)?.resolve(beads)
           else this.readSoon(subject)
         }
       },
@@ -87,7 +87,12 @@ export class Finishes {
       )
       if (ended.size > 0)
         for (const bead of await store.beadsOfRuns([...ended.keys()])) ended.get(bead.runId!)!.push(bead)
-      for (const [id, beads] of ended) this.take(id)?.resolve(beads)
+      // One that was retried in between is heard of when it ends again.
+      for (const [id, beads] of ended) {
+        const root = beads.find((bead) => bead.id === id)
+        if (!root) this.take(id)?.reject(noSuchRun(id))
+        else if (isClosed(root)) this.take(id)?.resolve(beads)
+      }
     } catch (error) {
       if (!(error instanceof StoreError)) for (const id of ids) this.take(id)?.reject(error)
       else {

@@ -1,7 +1,8 @@
 import { parseJson } from "../../base/json.ts"
 import { Key } from "../../base/keys.ts"
+import { isPrelude } from "../control/prelude.ts"
 import { hasFailed } from "../flow/close.ts"
-import type { StepBead } from "../bead.ts"
+import { type Bead, inRun, type StepBead } from "../bead.ts"
 
 /** A step's output as JSON; for a fan-out, that of each item. It is parsed only when someone wants it. */
 export type RawOutput = string | ReadonlyArray<string | undefined>
@@ -34,4 +35,18 @@ export const printOutputs = (raw: ReadonlyArray<readonly [string, RawOutput]>): 
   const print = (output: RawOutput): string =>
     typeof output === "string" ? valid(output) : `[${output.map(valid).join(",")}]`
   return `{${raw.map(([key, output]) => `${JSON.stringify(key)}:${print(output)}`).join(",")}}`
+}
+
+/** The outputs of the steps that a run's formula lists, by id. */
+export const rawOutputsOf = (beads: ReadonlyArray<Bead>): Array<readonly [string, RawOutput]> => {
+  const steps = beads.filter(inRun)
+  const members = (control: StepBead): Array<StepBead> =>
+    steps.filter((bead) => bead.step.owner === control.id).sort((a, b) => a.serial - b.serial)
+  const raw: Array<readonly [string, RawOutput]> = []
+  for (const bead of steps) {
+    const listed = !bead.step.nested && bead.id !== bead.runId && bead.step.action.kind !== "gate" && !isPrelude(bead)
+    const output = listed ? rawOutput(bead, members) : undefined
+    if (output !== undefined) raw.push([bead.step.ref, output])
+  }
+  return raw
 }

@@ -1,15 +1,20 @@
 // A queue worker's claim on a bead: taking it, ending it with a result, and giving it back.
 import { Key, type Metadata, WORK_DIR } from "../../base/keys.ts"
-import { type Bead, inRun, isClosed, isControl, type StepBead, revise } from "../bead.ts"
+import { type Bead, hasRounds, inRun, isClosed, isControl, revise, type StepBead } from "../bead.ts"
 import { convoyMembers } from "../beads/convoy.ts"
 import { type Judgement, judgeCheck } from "../control/check.ts"
+import { startChild } from "../control/child.ts"
+import { judgeLoop } from "../control/loop.ts"
+import { isPrelude } from "../control/prelude.ts"
 import { judgeArtifacts } from "../control/retry.ts"
 import { isBlocking } from "../edge.ts"
 import { EventType } from "../event.ts"
 import { close, revoke } from "../flow/close.ts"
 import { latestRound } from "../flow/rounds.ts"
-import { settle } from "../flow/settle.ts"
+import { orQuarantine, settle } from "../flow/settle.ts"
+import type { NewRun } from "../flow/start.ts"
 import type { Draft } from "../ledger/draft.ts"
+import { enter, leave } from "../limiter.ts"
 import { type RawOutput, rawOutput } from "../read/outputs.ts"
 import type { Run } from "../run.ts"
 
@@ -21,6 +26,8 @@ export interface Claim {
   /** The controls above it, innermost first, ending with the root. */
   readonly owners: ReadonlyArray<StepBead>
   readonly outputs: ReadonlyArray<readonly [string, RawOutput]>
+  /** The gate that held it, or the control above it. */
+  readonly gate: StepBead | undefined
   /** For a check or a retry: the round to judge. */
   readonly round: StepBead | undefined
   /** For a retry: the bead that the run works on, whose work directory is the last resort for artifacts. */
@@ -30,6 +37,8 @@ export interface Claim {
 export type Result =
   | { readonly kind: "work"; readonly metadata: Metadata }
   | { readonly kind: "check"; readonly judgement: Judgement }
+  | { readonly kind: "child"; readonly run: NewRun }
+  | { readonly kind: "loop"; readonly holds: boolean }
   | { readonly kind: "artifacts"; readonly problem: string | undefined }
   /** The task was stopped, or could not be tried. No attempt is spent. */
   | { readonly kind: "interrupted"; readonly delayMs?: number }
@@ -44,15 +53,19 @@ export const tagOf = (bead: Bead): string => `${bead.holder}/${bead.id}/${bead.e
 export const workDirOf = (beads: ReadonlyArray<Bead>): string | undefined =>
   beads.map(({ metadata }) => metadata[WORK_DIR] || metadata[Key.workDir]).find(Boolean)
 
-const outputsFor = (draft: Draft, beads: ReadonlyArray<StepBead>): Claim["outputs"] => {
+const needsOf = (draft: Draft, beads: ReadonlyArray<StepBead>): Array<StepBead> => {
   // A scope needs its own members, and a root what is outside the run. Neither is input to the steps under it.
   const readers = beads.filter((bead) => bead.step.action.kind !== "scope" && bead.id !== bead.runId)
   const ids = readers.flatMap((bead) => draft.needs(bead.id).filter(isBlocking)).map((edge) => edge.to)
-  const needs = draft.getAll(ids).filter(inRun)
+  return draft.getAll(ids).filter(inRun)
+}
+
+const outputsFor = (draft: Draft, needs: ReadonlyArray<StepBead>): Claim["outputs"] => {
   const uses = new Map<string, number>()
   for (const { step } of needs) uses.set(step.name, (uses.get(step.name) ?? 0) + 1)
   const outputs: Array<readonly [string, RawOutput]> = []
   for (const need of needs) {
+    if (need.step.action.kind === "gate" || isPrelude(need)) continue
     const output = rawOutput(need, (control) => draft.members(control))
     if (output !== undefined) outputs.push([uses.get(need.step.name) === 1 ? need.step.name : need.step.ref, output])
   }
@@ -71,7 +84,7 @@ export const planClaim = (draft: Draft, queued: StepBead, workerId: string): Cla
   const owners: Array<StepBead> = []
   for (let at = queued; at.id !== queued.runId;) owners.push((at = draft.step(at.step.owner!)))
   const control = isControl(queued)
-  const outputs = outputsFor(draft, [queued, ...owners])
+  const needs = needsOf(draft, [queued, ...owners])
   // A control stays open while it is judged: check scripts look for it among the open beads.
   const status = control ? queued.status : "in_progress"
   const updatedAt = Math.max(draft.now, queued.updatedAt)
@@ -79,19 +92,25 @@ export const planClaim = (draft: Draft, queued: StepBead, workerId: string): Cla
     bead: revise(queued, { status, holder: workerId, epoch: queued.epoch + 1, deferUntil: null, updatedAt }),
     run: draft.run(queued.runId),
     owners,
-    outputs,
+    outputs: outputsFor(draft, needs),
+    gate: needs.find(({ step }) => step.action.kind === "gate"),
     source: queued.step.action.kind === "retry" ? sourceOf(draft, owners.at(-1)!) : undefined,
-    round: control ? latestRound(draft, queued) : undefined,
+    round: hasRounds(queued) ? latestRound(draft, queued) : undefined,
   }
 }
 
+/** Only work counts against a limit, not the judging of it. */
+export const isLimited = (bead: Bead): bead is StepBead => bead.step?.limits !== undefined && !isControl(bead)
+
 export const takeClaim = (draft: Draft, { bead }: Claim): void => {
+  if (isLimited(bead)) enter(draft, bead)
   draft.emit(EventType.beadUpdated, draft.put(bead), { status: bead.status, assignee: bead.assignee })
 }
 
 const release = (draft: Draft, bead: StepBead, changes: Partial<Bead>): void => {
   if (bead.stage === "canceled") return close(draft, revise(bead, { holder: null }), { [Key.outcome]: "canceled" })
   const released = draft.put(revise(bead, { ...changes, status: "open", holder: null }))
+  if (isLimited(released)) leave(draft, released)
   draft.emit(EventType.beadUpdated, released, { status: released.status, assignee: released.assignee })
 }
 
@@ -114,6 +133,9 @@ export const report = (draft: Draft, claim: Claim, result: Result): void => {
     })
   } else if (result.kind === "work") close(draft, bead, result.metadata)
   else if (result.kind === "check" && action.kind === "check") judgeCheck(draft, bead, action, result.judgement)
+  else if (result.kind === "child") orQuarantine(draft, bead, () => startChild(draft, bead, result.run))
+  else if (result.kind === "loop" && action.kind === "loop")
+    orQuarantine(draft, bead, () => judgeLoop(draft, draft.put(bead), action, result.holds))
   else if (result.kind === "artifacts" && action.kind === "retry") judgeArtifacts(draft, bead, action, result.problem)
   settle(draft)
 }

@@ -63,8 +63,12 @@ export const runCommand = async (
 ): Promise<Result> => {
   const scratch = await mkdtemp(join(tmpdir(), "gc-step-"))
   try {
+    const payload = claim.gate?.metadata[Key.outputJson]
     const outputs = join(scratch, "outputs.json")
-    await writeFile(outputs, printOutputs(claim.outputs))
+    await writeFile(
+      outputs,
+      printOutputs(payload === undefined ? claim.outputs : [...claim.outputs, [claim.gate!.step.name, payload]]),
+    )
     const [program, ...args] = typeof exec.command === "string" ? ["/bin/sh", "-c", exec.command] : exec.command
     const ran = await processes.run({
       program: program!,

@@ -1,13 +1,17 @@
 // One claim's task, from its start to its result.
 import type { Clock } from "../../base/clock.ts"
+import { formatDuration } from "../../base/duration.ts"
 import { messageOf } from "../../base/errors.ts"
 import type { Skills } from "../../queue/queue.ts"
 import type { Bead } from "../bead.ts"
+import { probeLoop } from "../control/loop.ts"
+import type { Committer } from "../ledger/committer.ts"
 import type { ProcessesService } from "../processes.ts"
 import { COMMAND_TASK } from "../run.ts"
 import { type Claim, passes, type Result } from "./claim.ts"
 import { runCommand, SHORTAGES } from "./command.ts"
-import { type Handlers, runCheckHandler, runStepHandler } from "./handler.ts"
+import { type Handlers, runCheckHandler, runStepHandler, type Surroundings } from "./handler.ts"
+import { Notes } from "./notes.ts"
 import { failed } from "./result.ts"
 import { checkArtifacts, runCheckScript } from "./script.ts"
 
@@ -16,6 +20,7 @@ export interface Tools {
   /** By task. */
   readonly handlers: ReadonlyMap<string, Handlers>
   readonly clock: Clock
+  readonly committer: Committer
 }
 
 /** How long a handler may ignore its abort before the worker stops waiting for it. */
@@ -32,22 +37,26 @@ const runProcess = async (processes: ProcessesService, claim: Claim, signal: Abo
   const { action } = claim.bead.step
   try {
     if (action.kind === "work") return await runCommand(processes, claim, action.exec!, signal)
+    if (action.kind === "loop") return { kind: "loop", holds: probeLoop(claim) }
     return action.kind === "check" ? await runCheckScript(processes, claim, action, signal) : checkArtifacts(claim)
   } catch (error) {
     if (SHORTAGES.has((error as NodeJS.ErrnoException).code)) return { kind: "interrupted", delayMs: 1000 }
     if (action.kind === "check") return { kind: "check", judgement: { verdict: "unjudged", reason: messageOf(error) } }
-    return action.kind === "work"
-      ? failed("transient", messageOf(error))
-      : { kind: "artifacts", problem: messageOf(error) }
+    return action.kind === "retry"
+      ? { kind: "artifacts", problem: messageOf(error) }
+      : failed("transient", messageOf(error))
   }
 }
 
-export class Execution {
+export class Execution implements Surroundings {
   readonly claim: Claim
   private readonly tools: Tools
   private readonly onEnd: (execution: Execution, result: Result) => void
   private controller: AbortController | undefined
   private cancelGrace: (() => void) | undefined
+  private cancelTimeout: (() => void) | undefined
+  private timedOut: Result | undefined
+  private written: Notes | undefined
   private ended = false
 
   constructor(claim: Claim, tools: Tools, onEnd: (execution: Execution, result: Result) => void) {
@@ -58,26 +67,48 @@ export class Execution {
 
   start(): void {
     const { claim, tools } = this
-    const signal = (): AbortSignal => (this.controller ??= new AbortController()).signal
     const handlers = tools.handlers.get(claim.bead.task!)
+    const timeoutMs = claim.round ? undefined : handlers?.timeouts?.get(claim.bead.step.handler!)
+    if (timeoutMs !== undefined) this.cancelTimeout = tools.clock.after(timeoutMs, () => this.timeOut(timeoutMs))
     const running = handlers
-      ? (claim.round ? runCheckHandler : runStepHandler)(handlers, claim, signal)
-      : runProcess(tools.processes, claim, signal())
+      ? (claim.round ? runCheckHandler : runStepHandler)(handlers, claim, this)
+      : runProcess(tools.processes, claim, this.signal())
     void running.then((result) => this.end(result))
   }
 
-  abort(why: string): void {
+  signal(): AbortSignal {
+    return (this.controller ??= new AbortController()).signal
+  }
+
+  notes(): Notes {
+    const notes = (this.written ??= new Notes(this.tools.committer, this.claim))
+    if (this.ended) notes.end()
+    return notes
+  }
+
+  abort(why: string, name = "AbortError"): void {
     if (this.ended || this.controller?.signal.aborted) return
-    ;(this.controller ??= new AbortController()).abort(new DOMException(why, "AbortError"))
+    ;(this.controller ??= new AbortController()).abort(new DOMException(why, name))
     // A process can be killed, so its end always comes. A function cannot.
     if (this.claim.bead.task === COMMAND_TASK) return
     this.cancelGrace = this.tools.clock.after(ABORT_GRACE_MS, () => this.end({ kind: "interrupted" }))
+  }
+
+  /** Whatever the handler makes of its abort, such as a partial result, the attempt has failed. */
+  private timeOut(timeoutMs: number): void {
+    if (this.controller?.signal.aborted) return
+    const reason = `The step timed out after ${formatDuration(timeoutMs)}.`
+    this.timedOut = failed("transient", reason)
+    this.abort(reason, "TimeoutError")
   }
 
   private end(result: Result): void {
     if (this.ended) return
     this.ended = true
     this.cancelGrace?.()
-    this.onEnd(this, this.controller?.signal.aborted && !passes(result) ? { kind: "interrupted" } : result)
+    this.cancelTimeout?.()
+    this.written?.end()
+    const interrupted = this.controller?.signal.aborted && !passes(result)
+    this.onEnd(this, this.timedOut ?? (interrupted ? { kind: "interrupted" } : result))
   }
 }

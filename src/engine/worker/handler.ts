@@ -1,12 +1,14 @@
 // Calling an application's functions for steps and checks.
-import { inspect } from "node:util"
-import { encodeValue, parseJson } from "../../base/json.ts"
+import { encodeValue, type Json, parseJson } from "../../base/json.ts"
 import { Key } from "../../base/keys.ts"
+import { recordThrown } from "../../base/thrown.ts"
 import type { Vars } from "../../formula/plan.ts"
 import { merge } from "../bead.ts"
 import type { Judgement } from "../control/check.ts"
+import type { NewRun } from "../flow/start.ts"
 import { parseOutputs } from "../read/outputs.ts"
 import type { Claim, Result } from "./claim.ts"
+import type { Notes } from "./notes.ts"
 import { clip, failed, passed } from "./result.ts"
 
 /** Throw this from a handler to fail its step for good, whatever its `retry` or `check` would allow. */
@@ -15,13 +17,13 @@ export class HardFailure extends Error {
 }
 
 /** What a handler is given. */
-export interface StepContext<Input = unknown, Outputs = Record<string, unknown>> {
+export interface StepContext<Input = unknown, Outputs = Record<string, unknown>, Payload = unknown> {
   readonly input: Input
   /** The outputs of the steps that this one needs. */
   readonly outputs: Outputs
   /** A formula's variables, with those of the loop or fan-out item that the step is in. */
   readonly vars: Vars
-  /** Fires when the run is cancelled, the worker stops, or the step has passed to another worker. */
+  /** Fires when the step or its run times out, the run is cancelled, the worker stops, or the step has passed to another worker. */
   readonly signal: AbortSignal
   /** What the check said of the previous iteration. */
   readonly feedback: string | undefined
@@ -33,6 +35,31 @@ export interface StepContext<Input = unknown, Outputs = Record<string, unknown>>
   readonly idempotencyKey: string
   readonly runId: string
   readonly stepId: string
+  /** How the step's gate opened: with the payload of a signal or approval, or by timing out. */
+  readonly gate: { readonly payload: Payload; readonly timedOut: boolean }
+  /** For a step that cleans up: the first step of the run that failed, and whether the run was cancelled. */
+  readonly failure: { readonly step: string; readonly reason: string } | undefined
+  readonly canceled: boolean
+  /** Adds a line to the run's log. It formats as `console.log` does. */
+  readonly log: (...parts: ReadonlyArray<unknown>) => void
+  /** Shows how far the step has got, as any small JSON value. */
+  readonly progress: (value: Json) => void
+}
+
+/** What the function of a map is given. */
+export interface ItemContext<Input = unknown, Outputs = Record<string, unknown>, Item = unknown> extends StepContext<
+  Input,
+  Outputs
+> {
+  readonly item: Item
+  /** From 0. */
+  readonly index: number
+}
+
+/** What a handler's context needs from the worker. Each is made only if the handler asks for it. */
+export interface Surroundings {
+  signal(): AbortSignal
+  notes(): Notes
 }
 
 export interface CheckContext<Input = unknown, Outputs = Record<string, unknown>, Output = unknown> extends StepContext<
@@ -50,7 +77,13 @@ export type CheckVerdict = boolean | string | { readonly pass: boolean; readonly
 export interface Handlers {
   readonly steps: ReadonlyMap<string, (context: StepContext) => unknown>
   readonly checks: ReadonlyMap<string, (context: CheckContext) => CheckVerdict | Promise<CheckVerdict>>
+  readonly timeouts?: ReadonlyMap<string, number> | undefined
+  /** Wraps each call of a function, as tracing does. */
+  readonly around?: (<A>(claim: Claim, call: () => A) => A) | undefined
 }
+
+const call = <C, A>({ around }: Handlers, handler: (context: C) => A, context: C, claim: Claim): A =>
+  around ? around(claim, () => handler(context)) : handler(context)
 
 /** A step's place in the retries and checks around it. */
 export const positionOf = ({
@@ -74,16 +107,19 @@ export const positionOf = ({
 export const varsOf = ({ bead, run }: Claim): Vars => merge(run.settings.vars, bead.step.vars)
 
 /** Values are parsed afresh for each call, so a step sees the same ones with or without a crash before it. */
-const contextOf = (claim: Claim, signal: () => AbortSignal): StepContext => {
-  const { bead, run, round } = claim
+const contextOf = (claim: Claim, around: Surroundings): StepContext => {
+  const { bead, run, round, owners, gate } = claim
+  const root = owners.at(-1) ?? bead
+  const failedStep = root.metadata[Key.failedStep]
   const { attempt, iteration, idempotencyKey } = positionOf(claim)
-  return {
+  const item = bead.step.value === undefined ? owners.find(({ step }) => step.value !== undefined) : bead
+  const context: StepContext = {
     input: parseJson(run.input ?? undefined),
-    outputs: parseOutputs(claim.outputs),
+    outputs: parseOutputs(item ? [] : claim.outputs),
     vars: varsOf(claim),
     // An AbortSignal costs more than the rest of this together, and most handlers never look at it.
     get signal() {
-      return signal()
+      return around.signal()
     },
     feedback: (round ?? bead).metadata[Key.feedback],
     attempt,
@@ -91,34 +127,36 @@ const contextOf = (claim: Claim, signal: () => AbortSignal): StepContext => {
     idempotencyKey,
     runId: run.id,
     stepId: bead.step.name,
+    gate: { payload: parseJson(gate?.metadata[Key.outputJson]), timedOut: gate?.metadata[Key.timedOut] !== undefined },
+    failure:
+      failedStep === undefined ? undefined : { step: failedStep, reason: root.metadata[Key.failureReason] ?? "" },
+    canceled: root.stage === "canceled" && root.metadata[Key.timedOut] === undefined,
+    log: (...parts) => around.notes().log(...parts),
+    progress: (value) => around.notes().progress(value),
   }
+  if (!item) return context
+  // The list is most often one of the outputs, which each item would otherwise parse whole.
+  let outputs: unknown
+  Object.defineProperty(context, "outputs", { get: () => (outputs ??= parseOutputs(claim.outputs)) })
+  return Object.assign(context, { item: parseJson(item.step.value), index: item.step.item })
 }
 
-/** Whatever was thrown, as text. Even reading it may throw. */
-const describe = (thrown: unknown): { message: string; stack: string | undefined } => {
-  try {
-    if (thrown instanceof Error) return { message: String(thrown.message || thrown.name), stack: inspect(thrown) }
-    return { message: typeof thrown === "string" ? thrown : inspect(thrown), stack: undefined }
-  } catch {
-    return { message: "The handler threw a value that cannot be shown.", stack: undefined }
-  }
-}
-
-export const runStepHandler = async (handlers: Handlers, claim: Claim, signal: () => AbortSignal): Promise<Result> => {
+export const runStepHandler = async (handlers: Handlers, claim: Claim, around: Surroundings): Promise<Result> => {
+  const { handler, action } = claim.bead.step
   let returned = false
   try {
-    const output = await handlers.steps.get(claim.bead.step.handler!)!(contextOf(claim, signal))
+    const output = await call(handlers, handlers.steps.get(handler!)!, contextOf(claim, around), claim)
     returned = true
-    return passed(encodeValue("The output", output))
+    return action.kind === "child"
+      ? { kind: "child", run: output as NewRun }
+      : passed(encodeValue("The output", output))
   } catch (thrown) {
-    const { message, stack } = describe(thrown)
+    const error = recordThrown(thrown, clip)
     // An output that cannot be stored would be no better the next time.
-    if (returned) return failed("hard", message)
-    return failed(
-      thrown instanceof HardFailure ? "hard" : "transient",
-      message,
-      stack ? { [Key.errorStack]: clip(stack) } : {},
-    )
+    if (returned) return failed("hard", error.message)
+    return failed(thrown instanceof HardFailure ? "hard" : "transient", error.message, {
+      [Key.error]: JSON.stringify(error),
+    })
   }
 }
 
@@ -133,14 +171,17 @@ const judgementOf = (verdict: CheckVerdict): Judgement => {
   }
 }
 
-export const runCheckHandler = async (handlers: Handlers, claim: Claim, signal: () => AbortSignal): Promise<Result> => {
+export const runCheckHandler = async (handlers: Handlers, claim: Claim, around: Surroundings): Promise<Result> => {
   try {
-    const context = Object.assign(contextOf(claim, signal), {
+    const context = Object.assign(contextOf(claim, around), {
       output: parseJson(claim.round!.metadata[Key.outputJson]),
     })
-    return { kind: "check", judgement: judgementOf(await handlers.checks.get(claim.bead.step.handler!)!(context)) }
+    return {
+      kind: "check",
+      judgement: judgementOf(await call(handlers, handlers.checks.get(claim.bead.step.handler!)!, context, claim)),
+    }
   } catch (thrown) {
     const verdict = thrown instanceof HardFailure ? "stop" : "unjudged"
-    return { kind: "check", judgement: { verdict, reason: clip(describe(thrown).message) } }
+    return { kind: "check", judgement: { verdict, reason: recordThrown(thrown, clip).message } }
   }
 }

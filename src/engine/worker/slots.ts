@@ -17,7 +17,7 @@ const isSuspect = (claim: Claim | undefined): boolean => claim !== undefined && 
 export class Slots {
   readonly running = new Set<Execution>()
   private readonly unreported = new Set<Claim>()
-  /** By run: how many claims are unreported. */
+  /** By run or limiter: how many claims are unreported. */
   private readonly held = new Map<string, number>()
   private readonly shares: ReadonlyArray<Share>
   private readonly concurrency: number
@@ -85,7 +85,7 @@ export class Slots {
 
   started(execution: Execution): void {
     const { claim } = execution
-    this.held.set(claim.bead.runId, (this.held.get(claim.bead.runId) ?? 0) + 1)
+    this.count(claim, 1)
     this.unreported.add(claim)
     this.running.add(execution)
     this.alone ||= isSuspect(claim)
@@ -98,12 +98,17 @@ export class Slots {
   }
 
   reported(lane: number, claim: Claim): void {
-    const { runId } = claim.bead
-    const left = this.held.get(runId)! - 1
-    if (left > 0) this.held.set(runId, left)
-    else this.held.delete(runId)
+    this.count(claim, -1)
     this.unreported.delete(claim)
     this.shares[lane]!.finishing--
+  }
+
+  private count({ bead }: Claim, by: 1 | -1): void {
+    for (const id of [bead.runId, ...(bead.step.limits?.map((limit) => limit.id) ?? [])]) {
+      const left = (this.held.get(id) ?? 0) + by
+      if (left > 0) this.held.set(id, left)
+      else this.held.delete(id)
+    }
   }
 
   private others(lane: number): Array<Share> {

@@ -33,6 +33,9 @@ const OUTAGE_BACKOFF = { initialMs: 50, maxMs: 2000 }
 /** A commit that was given up on can still land at any time, so a worker that has had one looks for strays this often. */
 const AUDIT_MS = 5000
 
+/** How many more jobs to read than there is room for, when a limit is holding them back. */
+const CROWD = 256
+
 export class QueueWorker implements Dispatcher<Admission> {
   readonly id: string = orderedId("worker")
   private readonly committer: Committer
@@ -48,6 +51,8 @@ export class QueueWorker implements Dispatcher<Admission> {
   private unsure = false
   private auditAt = Infinity
   private failures = 0
+  /** Whether the last jobs that it read were held back by a limit, so that more of those are likely. */
+  private crowded = false
   private cancelRetry: (() => void) | undefined
   private onIdle: (() => void) | undefined
 
@@ -118,7 +123,7 @@ export class QueueWorker implements Dispatcher<Admission> {
   }
 
   prepare(lane: number): Promise<void> | undefined {
-    if (!this.unsure) return this.backlog.refresh(this.roomFor(lane))
+    if (!this.unsure) return this.backlog.refresh(this.roomFor(lane), this.crowded ? CROWD : 0)
     this.unsure = false
     this.auditAt = performance.now() + AUDIT_MS
     const onError = (error: unknown): void => this.tryLater(error)
@@ -144,12 +149,13 @@ export class QueueWorker implements Dispatcher<Admission> {
 
   admitted(
     lane: number,
-    { claims, claimed, declined, beyond, draining }: Admission,
+    { claims, claimed, declined, beyond, parked, draining }: Admission,
     changes: Changes | undefined,
   ): void {
     const { backlog, slots, committer } = this
     if (!this.unsure) this.failures = 0
     this.filter.except.push(...beyond)
+    if (claimed.size > 0) this.crowded = [...claimed].some((job) => parked.has(job.subject))
     slots.committed(lane, draining)
     for (const claim of claims) {
       const execution = new Execution(
@@ -218,7 +224,7 @@ export class QueueWorker implements Dispatcher<Admission> {
     const refused = (error: unknown): void => {
       if (this.state === "stopped") return
       // An outage passes, and the result is kept until it has. Anything else is the result's own fault.
-      const outage = error instanceof StoreError || result.kind !== "work"
+      const outage = error instanceof StoreError || (result.kind !== "work" && result.kind !== "child")
       const next = outage ? result : failed("hard", `The result could not be stored: ${messageOf(error)}`)
       if (tries === 1)
         this.settings.logger.warn(`The result of ${claim.bead.id} is not stored yet: ${messageOf(error)}`)

@@ -1,0 +1,121 @@
+// Retrying a run that did not pass. What failed, and what that kept from running, opens again. The rest stands.
+import { Refusal } from "../../base/errors.ts"
+import { Key } from "../../base/keys.ts"
+import { hasRounds, isClosed, isControl, merge, omit, outcomeOf, revise, type StepBead } from "../bead.ts"
+import { isPrelude } from "../control/prelude.ts"
+import { isBlocking } from "../edge.ts"
+import { EventType } from "../event.ts"
+import type { Draft } from "../ledger/draft.ts"
+import { hasFailed } from "./close.ts"
+import { taskOf } from "./instantiate.ts"
+import { addRound } from "./rounds.ts"
+import { RunEvent } from "./run-events.ts"
+import { runRoot } from "./runs.ts"
+import { settle } from "./settle.ts"
+
+const RESULT_KEYS = [
+  ...[Key.outcome, Key.outputJson, Key.failureClass, Key.failureReason, Key.failedStep, Key.failedAttempt, Key.error],
+  ...[Key.finalDisposition, Key.controllerError, Key.exitCode, Key.stdout, Key.stderr, Key.timedOut, Key.progress],
+  ...[Key.sessionId, Key.sessionName],
+]
+
+const wasCutShort = (bead: StepBead): boolean => ["skipped", "canceled"].includes(outcomeOf(bead))
+
+/** A step that ran because of the failure, such as a clean-up, has its turn again too. */
+const isUnfinished = (bead: StepBead): boolean =>
+  hasFailed(bead) ||
+  outcomeOf(bead) === "canceled" ||
+  (bead.upsets > 0 &&
+    (wasCutShort(bead) || isPrelude(bead) || bead.step.when === "always" || bead.step.when === "failed"))
+
+const lastRound = (members: ReadonlyArray<StepBead>): StepBead | undefined =>
+  members.toSorted((a, b) => a.step.round! - b.step.round!).at(-1)
+
+/** A bead, and what opens with it. Rounds that were judged stay as they are, as the record. */
+const opening = (draft: Draft, bead: StepBead, whole: boolean): Array<StepBead> => {
+  if (!isControl(bead)) return [bead]
+  const members = draft.members(bead)
+  // A control that passed, and has its turn again, does all its work afresh.
+  const again = whole || outcomeOf(bead) === "pass"
+  const last = hasRounds(bead) ? lastRound(members) : undefined
+  const inner = last ? (wasCutShort(last) ? [last] : []) : members.filter((member) => again || isUnfinished(member))
+  return [bead, ...draft.each(inner, (member) => opening(draft, member, again)).flat()]
+}
+
+const reopened = (draft: Draft, bead: StepBead, isOutermost: boolean): StepBead => {
+  const { map } = bead.details
+  return revise(bead, {
+    status: bead.id === bead.runId ? "in_progress" : "open",
+    stage: isOutermost ? "waiting" : "held",
+    metadata: omit(bead.metadata, ...RESULT_KEYS),
+    labels: bead.labels.filter((label) => label !== "gc:control-quarantined"),
+    details: { ...bead.details, closeReason: undefined, map: map && { ...map, next: 0 } },
+    // It goes back to the pool that it was routed to, not to the session that had it.
+    assignee: [undefined, bead.assignee].includes(bead.metadata[Key.routedTo]) ? bead.assignee : "",
+    task: taskOf(draft.run(bead.runId), bead.step),
+    updatedAt: Math.max(draft.now, bead.updatedAt + 1),
+    closedAt: null,
+    deferUntil: null,
+    upsets: 0,
+    failures: 0,
+    lost: 0,
+    reruns: 0,
+    // A result from before the retry does not count.
+    epoch: bead.epoch + 1,
+  })
+}
+
+const recount = (draft: Draft, id: string): void => {
+  const bead = draft.step(id)
+  const needs = draft.getAll(draft.needs(id).flatMap((edge) => (isBlocking(edge) ? edge.to : [])))
+  const members = isControl(bead) ? draft.members(bead) : []
+  const [blockers, pending] = [needs, members].map((beads) => beads.filter((other) => !isClosed(other)).length)
+  const map = bead.details.map && { ...bead.details.map, held: pending! }
+  draft.put(revise(bead, { blockers, pending, details: { ...bead.details, map } }))
+}
+
+/** A retry or check that had come to a verdict gets a new round, and its whole budget again. */
+const renewRounds = (draft: Draft, before: StepBead): void => {
+  const control = draft.step(before.id)
+  const { action } = control.step
+  const last = lastRound(draft.members(control))
+  if (last === undefined || (action.kind !== "retry" && action.kind !== "check")) return
+  const done = last.step.round! - Number(!isClosed(last))
+  const budget = { [Key.maxAttempts]: String(done + action.maxAttempts) }
+  const renewed = draft.put(revise(control, { metadata: merge(control.metadata, budget) }))
+  // A check that never gave a verdict judges the same work again.
+  const unjudged =
+    wasCutShort(before) || before.metadata[Key.failureClass] === "transient" || before.metadata[Key.controllerError]
+  if (!isClosed(last) || (action.kind === "check" ? unjudged : wasCutShort(before))) return
+  const feedback = action.kind === "check" ? before.metadata[Key.failureReason] : last.metadata[Key.feedback]
+  addRound(draft, renewed, action, done + 1, { feedback })
+}
+
+export const retryRun = (draft: Draft, id: string): void => {
+  const root = runRoot(draft, id)
+  const refuse = (problem: string): Refusal => new Refusal("conflict", `Run ${id} ${problem}.`)
+  if (!isClosed(root)) throw refuse("has not ended")
+  if (outcomeOf(root) === "pass") throw refuse("passed, so there is nothing to retry")
+  if (root.step.owner !== undefined) throw refuse(`is part of run ${root.step.family}. Retry that one`)
+  if (root.step.action.kind !== "workflow") throw refuse("is of a v1 formula, whose steps are reopened one by one")
+
+  const beads = opening(draft, root, false)
+  const ids = new Set(beads.map((bead) => bead.id))
+  const outside = draft
+    .each(beads, (bead) => draft.dependents(bead.id))
+    .flatMap((edges) => edges.filter((edge) => isBlocking(edge) && !ids.has(edge.from)))
+  draft.getAll(outside.map((edge) => edge.from))
+  for (const { from } of outside) {
+    const dependent = draft.get(from)
+    if (!isClosed(dependent)) draft.put(revise(dependent, { blockers: dependent.blockers + 1 }))
+  }
+  for (const bead of beads) {
+    const open = draft.put(reopened(draft, bead, bead === root))
+    draft.emit(EventType.beadUpdated, open, { status: open.status, assignee: open.assignee })
+  }
+  for (const bead of beads) recount(draft, bead.id)
+  for (const bead of beads) if (hasRounds(bead)) renewRounds(draft, bead)
+  draft.emit(RunEvent.retried, root)
+  draft.agenda.push(id)
+  settle(draft)
+}
