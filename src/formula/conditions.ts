@@ -1,4 +1,4 @@
-// The two grammars of conditions: a step's, over variables, and a loop's or gate's, over the state of a run.
+// The grammar of a step's `condition`, which is over variables.
 
 export interface StepCondition {
   readonly variable: string
@@ -7,20 +7,13 @@ export interface StepCondition {
 
 const FALSE = /^(|false|0|no|off)$/i
 
+export const unquote = (text: string): string => /^(["'])(.*)\1$/s.exec(text)?.[2] ?? text
+
 export const parseStepCondition = (text: string): StepCondition | undefined => {
   const [, negated, variable, operator, operand] =
     /^(!?)\{\{(\w+)\}\}(?:\s*([=!]=)\s*(\S.*))?$/s.exec(text.trim()) ?? []
   if (variable === undefined || (negated && operator)) return undefined
   if (operand === undefined) return { variable, holds: (value) => FALSE.test(value) === Boolean(negated) }
-  const wanted = /^(["'])(.*)\1$/s.exec(operand)?.[2] ?? operand
+  const wanted = unquote(operand)
   return { variable, holds: (value) => (value === wanted) === (operator === "==") }
 }
-
-const COMPARISON = /^[\w.-]+\s*(?:[=!]=|[<>]=?|=)\s*\S/
-const AGGREGATE = /^(?:children|descendants|steps)\([\w.-]+\)\.(?:all|any|count)\((.+)\)/s
-const FILE_TEST = /^file\.exists\(["'].+["']\)$/
-
-export const isRunCondition = (text: string): boolean =>
-  FILE_TEST.test(text.trim()) || COMPARISON.test((AGGREGATE.exec(text.trim())?.[1] ?? text).trim())
-
-export const RUN_CONDITION_FORM = `a test of the run, such as "probe.status == 'complete'"`

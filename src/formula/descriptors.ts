@@ -56,6 +56,11 @@ export const gateText = ({ id, gate }: Step): BeadText => ({
   priority: USUAL_PRIORITY,
 })
 
+export const awaitText = ({ id, waits_for }: Step): BeadText => ({
+  ...blankText(`Wait for ${waits_for}`),
+  description: `Holds step ${id}`,
+})
+
 /** Those of the keys that have a value. */
 export const pick = (metadata: Metadata | undefined, keys: ReadonlyArray<string>): Metadata =>
   Object.fromEntries(keys.flatMap((key) => (metadata?.[key] ? [[key, metadata[key]]] : [])))

@@ -36,6 +36,11 @@ export const finish = (text: string, lookup: Lookup = () => undefined): string =
       )
     : text
 
+/** Stands for the variable of the `until` loop at this depth, which has a value only once an iteration is made. */
+export const counterAt = (depth: number): string => `\uFDD1${depth}\uFDD1`
+
+export const COUNTER: RegExp = /\uFDD1\d+\uFDD1/g
+
 /** A glob that matches whatever a text with placeholders could become. */
 export const asGlob = (text: string): string => text.replace(/[*?[\\]/g, "\\$&").replace(PLACEHOLDER, "*")
 

@@ -25,6 +25,8 @@ export interface Step extends Omit<StepDocument, "children" | "loop" | "ralph" |
   readonly group?: "loop" | "iteration" | "expansion" | "removed"
   /** The id that a recipe draws needs of this group to, where that is not each of its loose ends. */
   readonly exit?: string
+  /** On the group of an `until` loop, whose one iteration is the pattern for all. */
+  readonly until?: { readonly condition: string; readonly max: number; readonly counter: string | undefined }
 }
 
 export type Steps = ReadonlyArray<Step>
@@ -106,6 +108,10 @@ export const mapSteps = (steps: Steps, change: (step: Step) => Step | Steps): St
 /** The step that `waits_for = "children-of(step)"` names. */
 export const spawnerOf = (step: Step): string | undefined =>
   step.waits_for === undefined ? undefined : /^children-of\((.+)\)$/s.exec(step.waits_for)?.[1]
+
+/** The step whose children `waits_for` is about: the one that it names, or else the first that is needed. */
+export const awaitedOf = (step: Step): string | undefined =>
+  step.waits_for ? (spawnerOf(step) ?? step.needs[0] ?? step.depends_on[0]) : undefined
 
 /** Each id that the step waits for, with the key and index at which it is written. */
 export const needsOf = (step: Step): ReadonlyArray<readonly [id: string, key: string, index: number]> => {

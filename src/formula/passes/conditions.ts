@@ -1,10 +1,10 @@
 // Removes the steps whose `condition` is false.
 import { parseStepCondition } from "../conditions.ts"
-import { finish } from "../placeholders.ts"
+import { COUNTER, finish } from "../placeholders.ts"
 import { under } from "../report.ts"
 import { asRemoved, type Step, type Steps, withChildren } from "../step.ts"
 import { isRequired } from "../variables.ts"
-import { type Context, scopeOf } from "./context.ts"
+import { badValue, type Context, scopeOf } from "./context.ts"
 
 export const isWanted = (context: Context, step: Step): boolean => {
   const condition = step.condition ? parseStepCondition(step.condition) : undefined
@@ -14,6 +14,8 @@ export const isWanted = (context: Context, step: Step): boolean => {
   // A run checks every required variable first. To be shown, a formula needs only those that shape it.
   if (value === undefined && declared?.required && context.purpose === "show")
     context.report.error(under(step.at, "condition"), isRequired(declared.name))
+  if (value?.match(COUNTER))
+    badValue(context, under(step.at, "condition"), `step "${step.name}": condition cannot test ${value}`)
   return condition.holds(finish(value ?? ""))
 }
 

@@ -1,7 +1,7 @@
 import type { Budget } from "../budget.ts"
 import type { Bundle } from "../bundle.ts"
 import type { Formula } from "../formula.ts"
-import { type Lookup, own, seal } from "../placeholders.ts"
+import { COUNTER, type Lookup, own, seal } from "../placeholders.ts"
 import type { Vars } from "../plan.ts"
 import type { Place, Report } from "../report.ts"
 import type { Step } from "../step.ts"
@@ -27,5 +27,7 @@ export const scopeOf =
 
 /** Reports a problem that other values of the variables might not have. */
 export const badValue = (context: Context, at: Place, message: string): void => {
-  if (context.purpose !== "trial") context.report.error(at, message)
+  const shown = message.replace(COUNTER, "{…}")
+  const why = shown === message ? "" : ". The variable of an until loop can only be used in text."
+  if (context.purpose !== "trial") context.report.error(at, shown + why)
 }

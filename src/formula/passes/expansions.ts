@@ -1,7 +1,7 @@
 // Replaces a step with an expansion formula's template: by the step's own `expand`, or by a rule under `compose`.
 import type { Formula } from "../formula.ts"
 import { globMatcher } from "../glob.ts"
-import { finish, mapValues, own, substitute } from "../placeholders.ts"
+import { COUNTER, finish, mapValues, own, substitute } from "../placeholders.ts"
 import type { Vars } from "../plan.ts"
 import { follow } from "../references.ts"
 import { type Place, under } from "../report.ts"
@@ -38,7 +38,7 @@ const valuesFor = (context: Context, expansion: Formula, target: Target, given: 
   for (const variable of expansion.vars.values()) {
     const { name, required, at } = variable
     const value = own(values, name) ?? scopeOf(context, target)(name)
-    const fault = value && faultOf(variable, finish(value))
+    const fault = value && faultOf(variable, finish(value).replace(COUNTER, "1"))
     if (fault) badValue(context, at, fault)
     if (value === undefined && required)
       context.report.error(at, `variable "${name}" of "${expansion.name}" is required, and "${target.name}" gives none`)

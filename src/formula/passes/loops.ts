@@ -1,5 +1,6 @@
 // Unrolls each loop into `<loop>.iter<N>.<step>`, one iteration after another.
-import { finish, substitute } from "../placeholders.ts"
+// An `until` loop gets only its first, which the engine repeats.
+import { counterAt, finish, substitute } from "../placeholders.ts"
 import type { Vars } from "../plan.ts"
 import { parseRange } from "../range.ts"
 import { under } from "../report.ts"
@@ -70,12 +71,13 @@ const unroll = (context: Context, step: Step, loop: Loop, depth: number): Step =
   budget.steps(at, -1)
   budget.foresee(at, count * leastSteps(bundle, loop.body, (name) => (name === loop.var ? undefined : scope(name))))
 
+  const counter = loop.until && loop.var && context.purpose !== "show" ? counterAt(depth) : undefined
   const local = idsIn(loop.body)
   const iterations: Array<Step> = []
   for (let index = 0; index < count; index++) {
     budget.steps(at, size)
     const id = `${step.id}.iter${index + 1}`
-    const vars = loop.var ? { [loop.var]: String(first + index) } : {}
+    const vars = loop.var ? { [loop.var]: counter ?? String(first + index) } : {}
     const renamed = mapSteps(loop.body, (inner) => ({ ...inner, id: `${id}.${inner.id}` }))
     let body = redirect(renamed, (need) => (local.has(need) ? `${id}.${need}` : need))
     body = body.map((inner) => bind(context, inner, { vars, outer: step.vars }))
@@ -93,7 +95,10 @@ const unroll = (context: Context, step: Step, loop: Loop, depth: number): Step =
     const needs = previous ? [previous.id] : []
     iterations.push({ id, name: step.name, title: "", at, needs, depends_on: [], group: "iteration", children: body })
   }
-  return asGroup(step, "loop", [...iterations, ...step.children.map(asRemoved)])
+  const group = asGroup(step, "loop", [...iterations, ...step.children.map(asRemoved)])
+  if (!loop.until) return group
+  const condition = substitute(loop.until, (name) => (name === loop.var ? (counter ?? "1") : undefined))
+  return { ...group, description: step.description, until: { condition, max: loop.max!, counter } }
 }
 
 export const applyLoops = (context: Context, steps: Steps, depth: number): Steps =>

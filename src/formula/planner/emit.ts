@@ -1,6 +1,6 @@
 // Turns linked steps into the steps of a plan, with the run's variables filled in.
 import { Key } from "../../base/keys.ts"
-import { fanoutText, gateText, onItemFailure, stepText } from "../descriptors.ts"
+import { awaitText, fanoutText, gateText, onItemFailure, stepText } from "../descriptors.ts"
 import type { Context } from "../passes/context.ts"
 import { locateScript, millisOf } from "../passes/settle.ts"
 import { finish, mapValues, own } from "../placeholders.ts"
@@ -10,6 +10,8 @@ import { FANOUT_SUFFIX, type Step } from "../step.ts"
 import { mapTexts } from "../texts.ts"
 import { refOf, type Slot } from "./layout.ts"
 import type { Linked } from "./link.ts"
+import { refsOf } from "./subjects.ts"
+import { loopOf } from "./until.ts"
 
 const MOST_DRAIN_UNITS = 100
 /** Without `max_backoff`, delays grow to this, or to the first delay if that is longer. */
@@ -25,19 +27,23 @@ const unfilled = ({ formula, report }: Context, name: string): string =>
     : (formula.vars.has(name) ? "" : report.suggest(name, formula.vars.keys()).trim()) ||
       `Give it with --var ${name}=VALUE.`
 
-const fillStep = (context: Context, step: Step): Step => {
-  const ofRun = (name: string) => own(context.vars, name)
-  const vars = step.vars && mapValues(step.vars, (value) => finish(value, context.budget.text(step.at, value)(ofRun)))
-  const filled = mapTexts(step, (text, ...key) => {
+const filler =
+  (context: Context, step: Step, vars: Step["vars"]) =>
+  (text: string, ...key: ReadonlyArray<string>): string => {
     const lookup = (name: string) => {
-      const value = own(vars, name) ?? ofRun(name)
+      const value = own(vars, name) ?? own(context.vars, name)
       if (value !== undefined || mayStayUnfilled(key)) return value
       const problem = `${key.join(".")} uses variable "${name}", which has no value. ${unfilled(context, name)}`
       context.report.error(under(step.at, ...key, name), `step "${step.name}": ${problem}`)
       return undefined
     }
     return finish(text, context.budget.text(step.at, text)(lookup))
-  })
+  }
+
+const fillStep = (context: Context, step: Step): Step => {
+  const ofRun = (name: string) => own(context.vars, name)
+  const vars = step.vars && mapValues(step.vars, (value) => finish(value, context.budget.text(step.at, value)(ofRun)))
+  const filled = mapTexts(step, filler(context, step, vars))
   return { ...filled, vars: vars && Object.keys(vars).length > 0 ? vars : undefined }
 }
 
@@ -122,6 +128,23 @@ const fanoutOf = (step: Step, source: string): Content => {
   }
 }
 
+const awaitOf = (step: Step, { ref, subjects }: Linked): Content => {
+  const mode = step.waits_for === "any-children" ? "any" : "all"
+  const action = { kind: "await", mode, ref: finish(ref), ...refsOf(subjects!, true) } as const
+  return { text: awaitText({ ...step, id: finish(step.name) }), name: `await-${step.name}`, action }
+}
+
+const contentOf = (context: Context, step: Step, item: Linked, body: ReadonlyArray<PlanStep> | undefined): Content => {
+  const { slot, role } = item
+  if (role === "gate") return gateOf(context, step)
+  if (role === "await") return awaitOf(step, item)
+  if (role === "fanout") return fanoutOf(step, finish(refOf(slot)))
+  const action = step.until
+    ? loopOf(context, item, body ?? [], filler(context, step, step.vars))
+    : shaped(step, actionOf(context, step, body))
+  return { text: stepText(step, slot.isParent), name: step.name, action }
+}
+
 /** Told of each step that names a formula for later, with its variables filled. */
 export type OnDeferred = (step: Step) => void
 
@@ -131,23 +154,15 @@ export const emit = (
   onDeferred?: OnDeferred,
 ): ReadonlyArray<PlanStep> => {
   const lists = new Map<Slot | undefined, Array<PlanStep>>([[undefined, []]])
-  for (const { slot } of linked) if (!lists.has(slot.check)) lists.set(slot.check, [])
+  for (const { slot } of linked) if (!lists.has(slot.repeater)) lists.set(slot.repeater, [])
 
-  for (const { slot, role, ref, needs, when, scope, teardownOf } of linked) {
+  for (const item of linked) {
+    const { slot, role, ref, needs, when, scope, teardownOf } = item
     // The title of a gated group is never shown, so it need not be complete.
     const step = fillStep(context, slot.step.group ? { ...slot.step, title: "" } : slot.step)
     if (role === "step" && (step.on_complete || step.drain)) onDeferred?.(step)
-    const { text, name, action } =
-      role === "gate"
-        ? gateOf(context, step)
-        : role === "fanout"
-          ? fanoutOf(step, finish(refOf(slot)))
-          : {
-              text: stepText(step, slot.isParent),
-              name: step.name,
-              action: shaped(step, actionOf(context, step, lists.get(slot))),
-            }
-    lists.get(slot.check)!.push({
+    const { text, name, action } = contentOf(context, step, item, lists.get(slot))
+    lists.get(slot.repeater)!.push({
       ref: finish(ref),
       name: finish(name),
       title: text.title,

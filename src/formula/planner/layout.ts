@@ -11,8 +11,10 @@ export interface Slot {
   readonly outer: Slot | undefined
   /** The step, never a group, that lists it under `children`. */
   readonly parent: Slot | undefined
-  /** The check whose body it is in. */
-  readonly check: Slot | undefined
+  /** The check or `until` loop whose body it is in. */
+  readonly repeater: Slot | undefined
+  /** What is written directly under it. */
+  readonly inner: Array<Slot>
   /** The nearest of itself and what encloses it that has `when`. */
   whenFrom?: Slot | undefined
   /** Whether some step under it is work. */
@@ -21,7 +23,13 @@ export interface Slot {
 
 const SCOPE_KEYS = [Key.scopeRef, Key.scopeRole, Key.onFail]
 
-export const refOf = ({ prefix, step }: Slot): string => prefix + step.id
+/** Its id, less the iteration of the `until` loop around it: the engine puts each iteration's own before the ref. */
+export const localId = ({ step, repeater }: Slot): string => {
+  while (repeater && !repeater.step.until) repeater = repeater.repeater
+  return repeater ? step.id.replace(`${repeater.step.id}.iter1.`, "") : step.id
+}
+
+export const refOf = (slot: Slot): string => slot.prefix + localId(slot)
 
 export const isInside = (slot: Slot, enclosing: Slot): boolean => {
   for (let outer = slot.outer; outer; outer = outer.outer) if (outer === enclosing) return true
@@ -33,28 +41,34 @@ export const layOut = (steps: Steps, loosened: ReadonlySet<string> = new Set()):
   const slots: Array<Slot> = []
   const place = (
     list: Steps,
-    { prefix, outer, parent, check }: Omit<Slot, "step" | "isParent">,
+    into: Array<Slot>,
+    { prefix, outer, parent, repeater }: Omit<Slot, "step" | "inner" | "isParent">,
     scoping?: Metadata,
   ) => {
     for (const written of list) {
       // The steps that replace a member of a scope are members in its stead.
       const joins = scoping && !written.metadata?.[Key.scopeRef]
-      const step = joins ? { ...written, metadata: { ...scoping, ...written.metadata } } : written
-      const slot: Slot = { step, prefix, outer, parent, check, isParent: false }
-      slot.whenFrom = step.when ? slot : outer?.check === check ? outer?.whenFrom : undefined
+      const member = joins ? { ...written, metadata: { ...scoping, ...written.metadata } } : written
+      // To a recipe an `until` loop is a group like any loop. In a plan it is a step.
+      const step = member.until ? { ...member, group: undefined } : member
+      const slot: Slot = { step, prefix, outer, parent, repeater, inner: [], isParent: false }
+      into.push(slot)
+      slot.whenFrom = step.when ? slot : outer?.repeater === repeater ? outer?.whenFrom : undefined
       slots.push(slot)
       if (parent && !step.group) parent.isParent = true
       if (step.children.length === 0) continue
       if (step.group) {
         const scoped = step.metadata?.[Key.scopeRef] ? pick(step.metadata, SCOPE_KEYS) : undefined
-        place(step.children, { prefix, outer: slot, parent, check }, scoped)
-      } else if (step.check) place(step.children, { prefix: "", outer: slot, parent: undefined, check: slot })
+        place(step.children, slot.inner, { prefix, outer: slot, parent, repeater }, scoped)
+      } else if (step.check || step.until)
+        place(step.children, slot.inner, { prefix: "", outer: slot, parent: undefined, repeater: slot })
       else {
         const holder = loosened.has(step.id) ? outer : slot
-        place(step.children, { prefix: check ? "" : `${refOf(slot)}.`, outer: holder, parent: slot, check })
+        const inside = repeater?.step.check ? "" : `${refOf(slot)}.`
+        place(step.children, slot.inner, { prefix: inside, outer: holder, parent: slot, repeater })
       }
     }
   }
-  place(steps, { prefix: "", outer: undefined, parent: undefined, check: undefined })
+  place(steps, [], { prefix: "", outer: undefined, parent: undefined, repeater: undefined })
   return slots
 }

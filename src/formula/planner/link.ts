@@ -6,12 +6,13 @@ import type { When } from "../plan.ts"
 import { type Report, under } from "../report.ts"
 import { FANOUT_SUFFIX, type Steps } from "../step.ts"
 import { buildGraph, type Graph, scopeAround, type Vertex } from "./graph.ts"
-import { isInside, layOut, refOf, type Slot } from "./layout.ts"
+import { isInside, layOut, localId, refOf, type Slot } from "./layout.ts"
 
 export interface Linked {
   readonly slot: Slot
   readonly role: Exclude<Vertex["role"], "joint">
   readonly ref: string
+  readonly subjects: Vertex["subjects"]
   readonly needs: ReadonlyArray<string>
   readonly when: When
   readonly scope: string | undefined
@@ -22,8 +23,11 @@ export interface Linked {
 const ROUND = /\.(attempt|iteration|item)\.\d+(?=\.|$)/
 const ROUND_MAKER = { attempt: "retry", iteration: "check", item: "on_complete" } as const
 
+/** Whether it is added before a step to hold that back. */
+const isHold = (role: Vertex["role"]): boolean => role === "gate" || role === "await"
+
 const refAt = ({ slot, role }: Vertex): string =>
-  role === "gate" ? `${slot.prefix}gate-${slot.step.id}` : refOf(slot) + (role === "fanout" ? FANOUT_SUFFIX : "")
+  isHold(role) ? `${slot.prefix}${role}-${localId(slot)}` : refOf(slot) + (role === "fanout" ? FANOUT_SUFFIX : "")
 
 /**
  * Waiting for a parent's children, or through a removed step, is the compiler's addition, and must not be what
@@ -57,8 +61,10 @@ const sortGraph = (context: Context, steps: Steps, isFragment: boolean): Graph =
 const whenAt = ({ slot, role }: Vertex, needs: ReadonlyArray<Vertex>): When => {
   const from = slot.whenFrom
   if (!from || role === "fanout") return "passed"
-  const follows = from !== slot && needs.some((need) => need.role !== "gate" && isInside(need.slot, from))
-  return follows ? "passed" : from.step.when!
+  const follows = from !== slot && needs.some((need) => !isHold(need.role) && isInside(need.slot, from))
+  if (follows) return "passed"
+  // After a cancel, children may never close.
+  return role === "await" && from.step.when === "finally" ? "always" : from.step.when!
 }
 
 const checkRefs = (linked: ReadonlyArray<Linked>, report: Report): void => {
@@ -66,13 +72,13 @@ const checkRefs = (linked: ReadonlyArray<Linked>, report: Report): void => {
   const clash = ({ slot, ref }: Linked) =>
     report.error(under(slot.step.at, "id"), `step "${slot.step.id}": the name "${ref}" is taken. Choose another id.`)
   for (const item of linked) {
-    const refs = lists.get(item.slot.check) ?? lists.set(item.slot.check, new Map()).get(item.slot.check)!
+    const refs = lists.get(item.slot.repeater) ?? lists.set(item.slot.repeater, new Map()).get(item.slot.repeater)!
     if (refs.has(item.ref)) clash(item)
     refs.set(item.ref, item.slot)
   }
   for (const item of linked) {
     const round = ROUND.exec(item.ref)
-    const owner = round && lists.get(item.slot.check)!.get(item.ref.slice(0, round.index))
+    const owner = round && lists.get(item.slot.repeater)!.get(item.ref.slice(0, round.index))
     if (owner?.step[ROUND_MAKER[round![1] as keyof typeof ROUND_MAKER]]) clash(item)
   }
 }
@@ -103,10 +109,11 @@ export const link = (context: Context, steps: Steps, isFragment: boolean): Reado
       slot,
       role,
       ref: refAt(vertex),
+      subjects: vertex.subjects,
       needs: needs.map(refAt),
       when: tearsDown ? "always" : whenAt(vertex, needs),
       scope: scope && refOf(scope),
-      teardownOf: tearsDown ? refOf(membership.body) : undefined,
+      teardownOf: tearsDown && role !== "await" ? refOf(membership.body) : undefined,
     })
   }
   checkRefs(linked, context.report)

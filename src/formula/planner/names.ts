@@ -34,12 +34,22 @@ export class Names {
     return visible?.find(isPresent) ?? visible?.[0]
   }
 
-  /** A loop's body names a scope of the same iteration by its id as written. */
-  scope(from: Slot, name: string): Slot | undefined {
+  /** A loop's body names a step of the same iteration by its id as written. The nearest comes first. */
+  #around(from: Slot | undefined, name: string): Array<Slot> {
     const ids = []
-    for (let outer = from.outer; outer; outer = outer.outer)
+    for (let outer = from; outer; outer = outer.outer)
       if (outer.step.group === "iteration") ids.push(`${outer.step.id}.${name}`)
-    const bodies = [...ids, name].flatMap((id) => this.#byId.get(id) ?? []).filter(isScopeBody)
+    return [...ids, name].flatMap((id) => this.#byId.get(id) ?? [])
+  }
+
+  /** What the condition of this iteration's loop means by an id. */
+  tested(iteration: Slot, name: string): Slot | undefined {
+    const slots = this.#around(iteration, name)
+    return slots.find(isPresent) ?? slots[0]
+  }
+
+  scope(from: Slot, name: string): Slot | undefined {
+    const bodies = this.#around(from.outer, name).filter(isScopeBody)
     return bodies.find(({ step }) => !step.group) ?? bodies[0] ?? this.#byScopeName.get(name)
   }
 }

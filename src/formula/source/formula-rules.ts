@@ -1,6 +1,6 @@
 // What a whole formula must satisfy, as far as that can be told without its variables.
 import { LIMITS } from "../../base/limits.ts"
-import { isRunCondition, RUN_CONDITION_FORM } from "../conditions.ts"
+import { parseRunCondition, RUN_CONDITION_FORM } from "../run-condition.ts"
 import { declaresV2 } from "../contract.ts"
 import type { Formula } from "../formula.ts"
 import { describeCycle, order } from "../order.ts"
@@ -34,7 +34,7 @@ export const checkAsWritten = (formula: Formula, inMemory: boolean, report: Repo
   checkNesting([...formula.steps, ...formula.template], 1, report)
   for (const step of allSteps([...formula.steps, ...formula.template], "with bodies")) checkStep(step, inMemory, report)
   for (const { condition, at } of formula.gate)
-    if (!isRunCondition(condition))
+    if (!parseRunCondition(condition))
       report.error(under(at, "condition"), `compose.gate: condition must be ${RUN_CONDITION_FORM}, not "${condition}"`)
   for (const { steps, at } of formula.branch)
     if (steps.length === 0) report.error(under(at, "steps"), "compose.branch: steps must name at least one step")

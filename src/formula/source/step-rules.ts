@@ -1,8 +1,9 @@
 // What one step must satisfy beyond its shape.
 import { Key } from "../../base/keys.ts"
-import { isRunCondition, parseStepCondition, RUN_CONDITION_FORM } from "../conditions.ts"
+import { parseStepCondition } from "../conditions.ts"
 import { environmentName } from "../placeholders.ts"
 import { type Report, under } from "../report.ts"
+import { parseRunCondition, RUN_CONDITION_FORM } from "../run-condition.ts"
 import { spawnerOf, type Step } from "../step.ts"
 
 type Feature = keyof Step
@@ -43,7 +44,7 @@ const checkLoop = ({ count, range, until, max, body }: NonNullable<Step["loop"]>
   if (body.length === 0) fault("loop.body must have at least one step", "loop", "body")
   if ([count, range, until].filter(Boolean).length !== 1) fault("a loop takes one of count, range and until", "loop")
   if (until && !max) fault("a loop with until needs max, the most times it may run", "loop", "max")
-  if (until && !isRunCondition(until.replace(/(?<!\{)\{[\w.]+\}/g, "x")))
+  if (until && !parseRunCondition(until.replace(/(?<!\{)\{[\w.]+\}/g, "1")))
     fault(`loop.until must be ${RUN_CONDITION_FORM}, not "${until}"`, "loop", "until")
 }
 

@@ -104,8 +104,8 @@ const Rate = Schema.Struct({ limit: Count, per: Duration, ...sharing }).annotati
 
 const loopFields = {
   count: optional(integer('an integer of 1 or more (for a variable, write range = "1..{n}")', 1), "How many times."),
-  until: optional(Text, "The condition that ends the loop."),
-  max: optional(Count, "The most iterations of an until loop."),
+  until: optional(Text, "Ends the loop when it holds after an iteration, such as probe.status == 'complete'."),
+  max: optional(Count, "The most iterations of an until loop, which then fails."),
   range: optional(Text, "First and last value, such as 1..{n}."),
   var: optional(Text, "The name under which {name} gives the iteration's value."),
 }
