@@ -58,7 +58,11 @@ describe("a plan's needs", () => {
   })
 
   it("include the step that waits_for names", () => {
-    expect(planNeeds(workflow([step("b", { waits_for: "children-of(a)" }), step("a")]))).toEqual({ a: [], "await-b": ["a"], b: ["a", "await-b"] })
+    expect(planNeeds(workflow([step("b", { waits_for: "children-of(a)" }), step("a")]))).toEqual({
+      a: [],
+      "await-b": ["a"],
+      b: ["a", "await-b"],
+    })
   })
 
   it("cross the edge of a check's body at the check", () => {

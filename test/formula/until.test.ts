@@ -12,7 +12,7 @@ const loopIn = (...args: Parameters<typeof compilePlan>): Loop =>
 describe("an until loop", () => {
   it("is one step, which takes over the needs that cross its edge", () => {
     const body = [step("probe", { needs: ["a"], gate: { type: "human" } }), step("log", { needs: ["probe"] })]
-    const bundle = workflow([step("a"), poll("log.status == complete", body), step("z", { needs: ["poll.iter1.log"] })])
+    const bundle = workflow([step("a"), poll("log.status == complete", body), step("z", { needs: ["poll"] })])
     expect(planNeeds(bundle)).toEqual({ a: [], poll: ["a"], z: ["poll"] })
     expect(needsIn(loopIn(bundle).body)).toEqual({ "gate-probe": [], probe: ["gate-probe"], log: ["probe"] })
   })
@@ -39,7 +39,7 @@ describe("an until loop", () => {
   it("is refused, with its line, if its condition names no step", () => {
     const steps = `[[steps]]\nid = "p"\ntitle = "P"\n[steps.loop]\nmax = 2\nuntil = "prob.status == 'complete'"`
     const text = `formula = "f"\n${V2_TOML}${steps}\nbody = [{ id = "probe", title = "T" }]`
-    const bundle = load({ "formulas/f.toml": text })
+    const { bundle } = load({ "formulas/f.toml": text })
     expect(errorsOf(() => compilePlan(bundle))).toEqual([
       '9: step "p": loop.until names "prob", which does not exist. Did you mean "probe"?',
     ])

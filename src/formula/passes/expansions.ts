@@ -39,7 +39,9 @@ const valuesFor = (context: Context, expansion: Formula, target: Target, given: 
     const { name, required, at } = variable
     const value = own(values, name) ?? scopeOf(context, target)(name)
     const fault = value && faultOf(variable, finish(value).replace(COUNTER, "1"))
-    if (fault) badValue(context, at, fault)
+    // No item's value can mend a default, so even a trial reports that.
+    if (fault && value === variable.default) context.report.error(at, fault)
+    else if (fault) badValue(context, at, fault)
     if (value === undefined && required)
       context.report.error(at, `variable "${name}" of "${expansion.name}" is required, and "${target.name}" gives none`)
     if (value !== undefined && !Object.hasOwn(values, name)) inherited.push([name, value])
