@@ -112,9 +112,10 @@ describe.each(STORES)("on $name", ({ fresh }) => {
       spawn: nothing,
       a: () => slow.opened,
       b: nothing,
-      z: slow.open,
+      z: () => slow.open(),
     })
-    await expect(run.result()).resolves.toBeDefined()
+    await run.result()
+    expect(await states(run)).toMatchObject({ "spawn.a": "passed", z: "passed" })
   })
 })
 
