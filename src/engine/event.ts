@@ -4,6 +4,7 @@ export const EventType = {
   beadCreated: "bead.created",
   beadUpdated: "bead.updated",
   beadClosed: "bead.closed",
+  beadDeleted: "bead.deleted",
   /** A queue worker's claim has ended without its result. */
   claimRevoked: "bead.claim_revoked",
   checkRan: "check.ran",
@@ -22,6 +23,15 @@ export interface NewEvent {
   readonly subject: string
   readonly runId: string | null
   readonly payload: Readonly<Record<string, Json | undefined>> | null
+  /** Fields of the envelope that few events have. */
+  readonly extras?: Extras | undefined
+}
+
+export interface Extras {
+  readonly message?: string | undefined
+  readonly step_id?: string | undefined
+  readonly session_id?: string | undefined
+  readonly depends_on_step_ids?: ReadonlyArray<string> | undefined
 }
 
 export interface StoredEvent extends NewEvent {
@@ -36,5 +46,7 @@ export interface EventQuery {
   readonly runId?: string | undefined
   /** Milliseconds since the epoch. */
   readonly since?: number | undefined
+  /** Only events before this time. */
+  readonly until?: number | undefined
   readonly limit: number
 }

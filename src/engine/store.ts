@@ -8,6 +8,8 @@ import type { Run } from "./run.ts"
 
 /** One commit. */
 export interface Changes {
+  /** When it was decided, which is the time of all its events. */
+  readonly at: number
   readonly recipes: ReadonlyArray<{ readonly hash: string; readonly text: string }>
   readonly runs: ReadonlyArray<Run>
   readonly inserted: ReadonlyArray<Bead>
@@ -61,6 +63,34 @@ export interface BeadScan {
   readonly limit?: number | undefined
 }
 
+/** Closed beads that are kept within easy reach: ephemeral runs and beads, other plain beads, and other runs that did not pass. */
+export type Shelf = "ephemeral" | "plain" | "unpassed"
+
+/** A run's place in the order of starting. */
+export type Position = readonly [startedAt: number, serial: number, tieBreak: number]
+
+export interface RunScan {
+  readonly formula?: string | undefined
+  readonly key?: string | undefined
+  /** Absent for both sorts. */
+  readonly ephemeral?: boolean | undefined
+  /** Whether to include the runs that other runs started. */
+  readonly children: boolean
+  /** Where their roots are, if that is known. */
+  readonly phases?: ReadonlyArray<Phase | Shelf> | undefined
+  /** Started at or after, and before. */
+  readonly since?: number | undefined
+  readonly before?: number | undefined
+  readonly olderThan?: Position | undefined
+  readonly limit: number
+}
+
+export interface ScannedRun {
+  readonly id: string
+  readonly key: string | null
+  readonly position: Position
+}
+
 /** An application's own transaction. */
 export interface Guest {
   readonly synchronous: boolean
@@ -85,6 +115,16 @@ export interface StoreService extends Session {
   scan(query: BeadScan): Promise<Array<Bead>>
   events(query: EventQuery): Promise<Array<StoredEvent>>
   lastSeq(): Promise<number>
+  /** The number of the oldest event that is kept, or 1 if there has been none. */
+  firstSeq(): Promise<number>
+  /** A number up to which every event is from before this time, or 0. It costs the logarithm of the log's length. */
+  seqBefore(time: number): Promise<number>
+  /** Deletes a batch of the oldest events, if they are from before this time, but never the last. True if there may be more. */
+  pruneEvents(time: number): Promise<boolean>
+  /** Newest first. */
+  scanRuns(query: RunScan): Promise<Array<ScannedRun>>
+  /** The ids of the plain beads or roots that closed before this time. Each page, which may be empty, is one short query. */
+  closedBefore(among: "ephemeral" | "plain" | "runs", time: number): AsyncIterable<Array<string>>
   /** Calls `listener` soon after another connection commits, with false if that had no notable event. The result ends that. */
   subscribe(listener: (notable: boolean) => void): () => void
   /** Refuses anything but a transaction of this store's driver. */

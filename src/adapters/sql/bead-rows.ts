@@ -1,7 +1,8 @@
 // Beads as rows.
 import { Key } from "../../base/keys.ts"
 import { type Bead, BLANK, PAUSED, type Phase, phaseOf } from "../../engine/bead.ts"
-import type { Changes } from "../../engine/store.ts"
+import { runState } from "../../engine/read/summary.ts"
+import type { Changes, Shelf } from "../../engine/store.ts"
 import { type Dialect, type Row, type Value, type Write } from "./database.ts"
 import { namesOf, STATEMENTS } from "./statements.ts"
 
@@ -20,12 +21,20 @@ const routeOf = (bead: Bead, phase: Phase | null): string => {
   return target === undefined ? "" : routeKey(target)
 }
 
+/** Lists and retention find these few kinds of closed bead through the index of live ones, at no cost to a step. */
+const shelfOf = (bead: Bead): Shelf | null => {
+  if (bead.runId !== null && bead.runId !== bead.id) return null
+  if (bead.details.ephemeral) return "ephemeral"
+  if (bead.runId === null) return "plain"
+  return runState(bead) === "passed" ? null : "unpassed"
+}
+
 /** The first `groups` groups of columns. */
 const encode = (b: Bead, groups: number): Array<Value> => {
   const row: Array<Value> = [b.rev, b.stage, b.blockers, b.upsets, b.pending, b.failures, b.size]
   if (groups === 1) return row
   const phase = phaseOf(b)
-  row.push(b.status, phase, routeOf(b, phase), b.task, b.holder, b.epoch, b.lost, b.reruns)
+  row.push(b.status, phase ?? shelfOf(b), routeOf(b, phase), b.task, b.holder, b.epoch, b.lost, b.reruns)
   row.push(b.updatedAt, b.closedAt, b.deferUntil, b.alarm, b.parked, JSON.stringify(b.metadata))
   if (groups === 2) return row
   const labels = b.labels.length === 0 ? null : JSON.stringify(b.labels)

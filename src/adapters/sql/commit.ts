@@ -7,6 +7,7 @@ import { beadWrites } from "./bead-rows.ts"
 import type { Batch, Dialect, Row, Write } from "./database.ts"
 import { eventWrite } from "./events.ts"
 import { encodeJob } from "./queue.ts"
+import { runWrite } from "./runs.ts"
 import { STATEMENTS } from "./statements.ts"
 
 const edgeRow = ({ from, to, type }: Edge): Row => [from, to, type]
@@ -17,15 +18,12 @@ export const batchOf = (dialect: Dialect, changes: Changes): Batch => {
   const writes: Array<Write> = [
     ...beadWrites(changes, dialect),
     [STATEMENTS.addRecipe, changes.recipes.map(({ hash, text }) => [hash, text])],
-    [
-      STATEMENTS.addRun,
-      changes.runs.map((run) => [run.id, run.formula, run.recipe, run.key, run.input, JSON.stringify(run.settings)]),
-    ],
+    runWrite(changes),
     [STATEMENTS.removeBead, changes.erased.map(({ id }) => [id])],
     [STATEMENTS.removeRun, changes.erased.filter(({ id, runId }) => id === runId).map(({ id }) => [id])],
     [STATEMENTS.unlink, changes.unlinked.map(edgeRow)],
     [STATEMENTS.link, changes.linked.map(edgeRow)],
-    eventWrite(dialect, events, token),
+    eventWrite(dialect, changes, token),
     [STATEMENTS.dequeue, changes.dequeued.map((subject) => [subject])],
     [STATEMENTS.enqueue, enqueued.map(encodeJob)],
   ]

@@ -1,4 +1,4 @@
-import type { Dialect, Value } from "./database.ts"
+import type { Dialect, Row, Value } from "./database.ts"
 
 /** A WHERE clause made from the conditions that a query sets. */
 export class Conditions {
@@ -15,6 +15,17 @@ export class Conditions {
     if (value === undefined) return this
     this.clauses.push(clause)
     this.params.push(value)
+    return this
+  }
+
+  /** Adds that these columns, as a row, sort before or after `values`, unless those are absent. */
+  beyond(columns: ReadonlyArray<string>, sign: "<" | ">", values: Row | undefined): this {
+    if (values === undefined) return this
+    // MariaDB uses no index for a comparison of rows, so the first column narrows the search by itself.
+    this.clauses.push(
+      `${columns[0]} ${sign}= ? AND (${columns.join(", ")}) ${sign} (${columns.map(() => "?").join(", ")})`,
+    )
+    this.params.push(values[0]!, ...values)
     return this
   }
 

@@ -10,8 +10,8 @@ export type ColumnType = "key" | "text" | "int"
 export interface Column {
   readonly name: string
   readonly type: ColumnType
-  /** An expression that the row's value is added to. Only a database with a single writer is given one. */
-  readonly base?: string
+  /** An expression to store, with `?` for the row's value. Only a database with a single writer is given one. */
+  readonly value?: string
 }
 
 /** Columns from `"id:key rev:int"`. */

@@ -7,7 +7,10 @@ import { BEAD_COLUMNS, decodeBead, routeKey } from "./bead-rows.ts"
 import { batchOf } from "./commit.ts"
 import { Conditions } from "./conditions.ts"
 import type { Connection, Database, Dialect, Row } from "./database.ts"
+import { firstSeq, pruneEvents, seqBefore } from "./event-ages.ts"
 import { lastSeq, readEvents } from "./events.ts"
+import { scanRuns } from "./runs.ts"
+import { closedBefore } from "./shelves.ts"
 import { namesOf, STATEMENTS } from "./statements.ts"
 
 const decodeEdge = ([from, to, type]: Row): Edge => ({ from, to, type }) as Edge
@@ -126,6 +129,11 @@ export const sqlStore = (database: Database): StoreService => {
     },
     events: (query) => readEvents(database, query),
     lastSeq: () => lastSeq(database),
+    firstSeq: () => firstSeq(database),
+    seqBefore: (time) => seqBefore(database, time),
+    pruneEvents: (time) => pruneEvents(database, time),
+    scanRuns: (query) => scanRuns(database, query),
+    closedBefore: (shelf, time) => closedBefore(database, shelf, time),
     guest(transaction) {
       const connection = database.guest(transaction)
       return {

@@ -15,7 +15,7 @@ const textOf = (statement: Statement, rows: number): string => {
   if (kind === "delete") return `DELETE FROM ${table} WHERE ${equalities(where, " AND ")}`
   if (kind === "update")
     return `UPDATE OR FAIL ${table} SET ${equalities(columns, ", ")} WHERE ${equalities(where, " AND ")}`
-  const row = `(${columns.map(({ base }) => (base ? `${base} + ?` : "?")).join(", ")})`
+  const row = `(${columns.map(({ value = "?" }) => value).join(", ")})`
   const values = Array.from({ length: rows }, () => row).join(", ")
   return `INSERT OR ${kind === "insertIfAbsent" ? "IGNORE" : "FAIL"} INTO ${table} (${namesOf(statement)}) VALUES ${values}`
 }

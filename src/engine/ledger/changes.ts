@@ -83,6 +83,7 @@ export const seal = (draft: Draft, memory: Memory): { changes: Changes; accept: 
     if (head?.stored) draft.put(revise(head.bead, { rev: head.stored.rev + 1 }))
   }
   const changes = {
+    at: draft.now,
     recipes: [] as Array<{ hash: string; text: string }>,
     runs: [] as Array<Run>,
     inserted: [] as Array<Bead>,

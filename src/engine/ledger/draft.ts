@@ -6,7 +6,7 @@ import { sha256 } from "../../base/ids.ts"
 import type { Bundle } from "../../formula/index.ts"
 import type { Bead, StepBead } from "../bead.ts"
 import { type Edge, EdgeType, sameEdge } from "../edge.ts"
-import type { NewEvent } from "../event.ts"
+import type { Extras, NewEvent } from "../event.ts"
 import type { Run } from "../run.ts"
 import { type Memory, type Node, type Unit, Wanted } from "./memory.ts"
 
@@ -182,8 +182,8 @@ export class Draft {
     return hash
   }
 
-  emit(type: string, subject: Pick<Bead, "id" | "runId">, payload: NewEvent["payload"] = null): void {
-    const event = { type, at: this.now, actor: this.actor, subject: subject.id, runId: subject.runId, payload }
+  emit(type: string, subject: Pick<Bead, "id" | "runId">, payload: NewEvent["payload"] = null, extras?: Extras): void {
+    const event = { type, at: this.now, actor: this.actor, subject: subject.id, runId: subject.runId, payload, extras }
     this.journal.push({ kind: "event", event })
   }
 

@@ -2,7 +2,7 @@
 import type { Changes, Session } from "../store.ts"
 import { seal } from "./changes.ts"
 import { Draft, MISS } from "./draft.ts"
-import { type Memory, Wanted } from "./memory.ts"
+import { ERASED, type Memory, Wanted } from "./memory.ts"
 
 export interface Decision {
   readonly actor: string
@@ -45,6 +45,9 @@ const decideAll = async (
   }
 }
 
+const storedUnits = (draft: Draft): Array<string> =>
+  [...draft.touched].filter((unit) => unit.nodes[0]?.stored).map((unit) => unit.id)
+
 /** The revision that memory has for a unit, if it has the unit. */
 export const knownRevision = (memory: Memory, unitId: string): number | undefined =>
   memory.units.get(unitId)?.nodes[0]?.stored?.rev
@@ -65,7 +68,7 @@ export const tryGroup = async (
   let committed = false
   try {
     for (const stage of stages) await decideAll(draft, memory, session, stage)
-    const touched = [...draft.touched].filter((unit) => unit.nodes[0]?.stored).map((unit) => unit.id)
+    const touched = storedUnits(draft)
     if (draft.journal.length === 0) {
       const revisions = touched.length > 0 ? await session.revisions(touched) : undefined
       committed = touched.every((id) => revisions!.get(id) === knownRevision(memory, id))
@@ -76,6 +79,9 @@ export const tryGroup = async (
     if (!committed) return { committed, touched }
     accept()
     return { committed, changes }
+  } catch (error) {
+    if (error !== ERASED) throw error
+    return { committed: false, touched: storedUnits(draft) }
   } finally {
     if (!committed) draft.rollBack(0)
   }

@@ -38,6 +38,8 @@ export class Wanted {
   readonly lines = new Set<string>()
 }
 
+export const ERASED: Error = new Error("A run was deleted while it was being read")
+
 /** A run up to this size costs less to read whole than in slices. */
 const SMALL_RUN = 128
 /** A long run with large outputs is dropped now and then, and read again in slices. */
@@ -145,8 +147,7 @@ export class Memory {
   private async loadRuns(session: Session, units: ReadonlyArray<Unit>): Promise<void> {
     if (units.length === 0) return
     for (const run of await session.runs(units.map((unit) => unit.id))) this.units.get(run.id)!.run = run
-    const lost = units.find((unit) => !unit.run)
-    if (lost) throw new Error(`The store has no record of run ${lost.id}`)
+    if (units.some((unit) => !unit.run)) throw ERASED
   }
 
   private async loadRecipe(session: Session, hash: string): Promise<void> {

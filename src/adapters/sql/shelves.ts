@@ -1,0 +1,28 @@
+// Finding what closed long ago. A page is cut before it is filtered, so that no query takes long however few match.
+import type { StoreService } from "../../engine/store.ts"
+import { Conditions } from "./conditions.ts"
+import type { Database, Row } from "./database.ts"
+import { POSITION } from "./runs.ts"
+
+const PAGE = 500
+const ON_SHELF = ["route", "priority", "serial"]
+const CLOSED_AT = "(SELECT closed_at FROM gc_beads b WHERE b.id = r.id)"
+
+export async function* closedBefore(
+  database: Database,
+  among: Parameters<StoreService["closedBefore"]>[0],
+  time: number,
+): AsyncGenerator<Array<string>, void> {
+  const [key, source, condition, value] =
+    among === "runs"
+      ? [POSITION, `r.id, ${CLOSED_AT} FROM gc_runs r`, "r.started_at < ?", time]
+      : [ON_SHELF, "id, closed_at FROM gc_beads", "phase = ?", among]
+  for (let last: Row | undefined; ;) {
+    const where = new Conditions(database.dialect).add(condition, value).beyond(key, ">", last)
+    const sql = `SELECT ${key.join(", ")}, ${source} ${where.toString()} ORDER BY ${key.join(", ")} LIMIT ${PAGE}`
+    const rows = await database.rows(sql, where.params)
+    yield rows.filter((row) => ((row.at(-1) as number | null) ?? time) < time).map((row) => row.at(-2) as string)
+    if (rows.length < PAGE) return
+    last = rows.at(-1)!.slice(0, key.length)
+  }
+}

@@ -1,0 +1,79 @@
+// One pass over the store, in short queries and small commits, with a turn for other work between each two.
+import { rm } from "node:fs/promises"
+import { basename, join } from "node:path"
+import { setImmediate as nextTurn } from "node:timers/promises"
+import { messageOf } from "../../base/errors.ts"
+import type { Logger } from "../../base/logger.ts"
+import type { Bead } from "../bead.ts"
+import type { Committer } from "../ledger/committer.ts"
+import type { Run } from "../run.ts"
+import { expire } from "./expire.ts"
+import { FOREVER, policyOf, type Retention } from "./policy.ts"
+
+const ACTOR = "retention"
+/** A commit passes this only for a single run. */
+const BEADS_PER_COMMIT = 200
+/** Of each formula's expired ephemeral runs. So an order that seldom fires still has a history. */
+const LATEST_KEPT = 10
+
+const SHELVES = [
+  ["ephemeral", "ephemeral"],
+  ["runs", "runs"],
+  ["plain", "beads"],
+] as const
+
+/** Gives a function that takes expired heads, and holds back the latest ephemeral runs of each formula so far. */
+const sparingLatest = (): ((head: Bead) => Array<Bead>) => {
+  const latest = new Map<string, Array<Bead>>()
+  return (head) => {
+    if (!head.details.ephemeral || head.step === null || head.step.owner !== undefined) return [head]
+    const kept = [...(latest.get(head.step.name) ?? []), head].sort((a, b) => b.serial - a.serial)
+    latest.set(head.step.name, kept)
+    return kept.splice(LATEST_KEPT)
+  }
+}
+
+const batchesOf = (heads: ReadonlyArray<Bead>): Array<Array<string>> => {
+  const batches: Array<Array<string>> = []
+  let room = 0
+  for (const { id, size } of heads) {
+    if (size >= room) [batches[batches.length], room] = [[], BEADS_PER_COMMIT]
+    batches.at(-1)!.push(id)
+    room -= size + 1
+  }
+  return batches
+}
+
+const removeFiles = async ({ id, settings: { place } }: Run, logger: Logger): Promise<void> => {
+  if (place.city === undefined || basename(id) !== id) return
+  await rm(join(place.city, ".gc", "molecules", id), { recursive: true, force: true }).catch((error: unknown) =>
+    logger.warn(`Run ${id} was deleted, but its files could not be: ${messageOf(error)}`),
+  )
+}
+
+export const sweep = async (
+  committer: Committer,
+  told: Retention,
+  logger: Logger,
+  signal: AbortSignal,
+): Promise<void> => {
+  const { store, clock } = committer
+  const policy = await committer.submit(ACTOR, (draft) => policyOf(draft, told))
+  const pause = (): Promise<void> => nextTurn(undefined, { signal })
+  for (const [shelf, kind] of SHELVES) {
+    if (policy[kind] === FOREVER) continue
+    const spare = sparingLatest()
+    for await (const ids of store.closedBefore(shelf, clock.now() - policy[kind])) {
+      await pause()
+      const found = ids.length === 0 ? [] : await store.beads(ids)
+      const heads = found.filter((head) => Boolean(head.details.ephemeral) === (kind === "ephemeral"))
+      for (const batch of batchesOf(heads.flatMap(spare))) {
+        const runs = await committer.submit(ACTOR, (draft) => expire(draft, batch, policyOf(draft, told)))
+        for (const run of runs) await removeFiles(run, logger)
+        await pause()
+      }
+    }
+  }
+  const cutoff = clock.now() - policy.events
+  while (policy.events !== FOREVER && (await store.pruneEvents(cutoff))) await pause()
+}
