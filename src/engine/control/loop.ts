@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { checkSize, parseJson } from "../../base/json.ts"
-import { Key } from "../../base/keys.ts"
+import { Key, WORK_DIR } from "../../base/keys.ts"
 import type { Loop } from "../../formula/plan.ts"
 import { type Bead, inRun, merge, outcomeOf, revise, type StepBead } from "../bead.ts"
 import { close, hasFailed } from "../flow/close.ts"
@@ -12,7 +12,6 @@ import type { Draft } from "../ledger/draft.ts"
 import { printOutputs, rawOutput } from "../read/outputs.ts"
 import { COMMAND_TASK } from "../run.ts"
 import type { Claim } from "../worker/claim.ts"
-import { namedWorkDir } from "../worker/environment.ts"
 import { compare, holdsOf } from "./condition.ts"
 import { createdUnder, findNeeded, spawnedBy, type Subject } from "./subjects.ts"
 
@@ -127,5 +126,6 @@ export const judgeLoop = (draft: Draft, control: StepBead, action: Loop, holds: 
 export const probeLoop = (claim: Claim): boolean => {
   const { test } = numbered(claim.bead.step.action as Loop, claim.round!.step.round!)
   if (test.kind === "env") return compare(Object.hasOwn(process.env, test.name) ? process.env[test.name] : "", test)
-  return test.kind === "file" && existsSync(resolve(namedWorkDir(claim) ?? claim.run.settings.place.dir, test.path))
+  const dirs = [claim.bead, ...claim.owners].map(({ metadata }) => metadata[WORK_DIR] || metadata[Key.workDir])
+  return test.kind === "file" && existsSync(resolve(claim.run.settings.place.dir, dirs.find(Boolean) ?? ".", test.path))
 }
