@@ -4,6 +4,7 @@ import type { Job } from "../queue/queue.ts"
 import type { Bead, Phase, Status } from "./bead.ts"
 import type { Edge } from "./edge.ts"
 import type { EventQuery, NewEvent, StoredEvent } from "./event.ts"
+import type { Kind } from "./retention/policy.ts"
 import type { Run } from "./run.ts"
 
 /** One commit. */
@@ -63,8 +64,8 @@ export interface BeadScan {
   readonly limit?: number | undefined
 }
 
-/** Closed beads that are kept within easy reach: ephemeral runs and beads, other plain beads, and other runs that did not pass. */
-export type Shelf = "ephemeral" | "plain" | "unpassed"
+/** Closed beads that are kept within easy reach: plain beads and roots by their kind, but of ordinary runs only those that did not pass. */
+export type Shelf = Exclude<Kind, "runs"> | "unpassed"
 
 /** A run's place in the order of starting. */
 export type Position = readonly [startedAt: number, serial: number, tieBreak: number]
@@ -123,8 +124,8 @@ export interface StoreService extends Session {
   pruneEvents(time: number): Promise<boolean>
   /** Newest first. */
   scanRuns(query: RunScan): Promise<Array<ScannedRun>>
-  /** The ids of the plain beads or roots that closed before this time. Each page, which may be empty, is one short query. */
-  closedBefore(among: "ephemeral" | "plain" | "runs", time: number): AsyncIterable<Array<string>>
+  /** The ids of the plain beads or roots of a kind, and perhaps others, that closed before this time. Each page, which may be empty, is one short query. */
+  closedBefore(among: Kind, time: number): AsyncIterable<Array<string>>
   /** Calls `listener` soon after another connection commits, with false if that had no notable event. The result ends that. */
   subscribe(listener: (notable: boolean) => void): () => void
   /** Refuses anything but a transaction of this store's driver. */

@@ -29,7 +29,9 @@ export interface RetentionOptions {
   readonly runs?: Duration | "forever"
   /** Closed beads outside any run. Default `"forever"`. */
   readonly beads?: Duration | "forever"
-  /** Ephemeral runs and beads. Default 7 days. */
+  /** Ephemeral beads, and runs that are only a root. Default 7 days. */
+  readonly wisps?: Duration | "forever"
+  /** Ephemeral runs, such as those of orders. Default 7 days. */
   readonly ephemeral?: Duration | "forever"
   /** At least an hour. Default 14 days. */
   readonly events?: Duration | "forever"

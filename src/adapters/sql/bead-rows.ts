@@ -2,6 +2,7 @@
 import { Key } from "../../base/keys.ts"
 import { type Bead, BLANK, PAUSED, type Phase, phaseOf } from "../../engine/bead.ts"
 import { runState } from "../../engine/read/summary.ts"
+import { kindOf } from "../../engine/retention/policy.ts"
 import type { Changes, Shelf } from "../../engine/store.ts"
 import { type Dialect, type Row, type Value, type Write } from "./database.ts"
 import { namesOf, STATEMENTS } from "./statements.ts"
@@ -24,8 +25,8 @@ const routeOf = (bead: Bead, phase: Phase | null): string => {
 /** Lists and retention find these few kinds of closed bead through the index of live ones, at no cost to a step. */
 const shelfOf = (bead: Bead): Shelf | null => {
   if (bead.runId !== null && bead.runId !== bead.id) return null
-  if (bead.details.ephemeral) return "ephemeral"
-  if (bead.runId === null) return "plain"
+  const kind = kindOf(bead)
+  if (kind !== "runs") return kind
   return runState(bead) === "passed" ? null : "unpassed"
 }
 

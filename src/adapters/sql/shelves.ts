@@ -1,5 +1,5 @@
 // Finding what closed long ago. A page is cut before it is filtered, so that no query takes long however few match.
-import type { StoreService } from "../../engine/store.ts"
+import type { Kind } from "../../engine/retention/policy.ts"
 import { Conditions } from "./conditions.ts"
 import type { Database, Row } from "./database.ts"
 import { POSITION } from "./runs.ts"
@@ -10,7 +10,7 @@ const CLOSED_AT = "(SELECT closed_at FROM gc_beads b WHERE b.id = r.id)"
 
 export async function* closedBefore(
   database: Database,
-  among: Parameters<StoreService["closedBefore"]>[0],
+  among: Kind,
   time: number,
 ): AsyncGenerator<Array<string>, void> {
   const [key, source, condition, value] =

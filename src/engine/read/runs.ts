@@ -48,7 +48,7 @@ const phasesOf = ({ state, ephemeral }: RunQuery): RunScan["phases"] => {
   if (state === undefined || state === "passed") return undefined
   if (state === "paused") return ["parked", "claimed"]
   if (state === "running") return ["idle", "ready", "queued", "claimed", "parked"]
-  return ephemeral ? ["unpassed", "ephemeral"] : ["unpassed"]
+  return ephemeral ? ["unpassed", "wisps", "ephemeral"] : ["unpassed", "wisps"]
 }
 
 const problemWith = ({ state, limit = DEFAULT_LIMIT, workflow, key }: RunQuery): string | undefined => {

@@ -4,10 +4,7 @@ import { EventType } from "../event.ts"
 import { liveWorkflows } from "../flow/runs.ts"
 import type { Draft } from "../ledger/draft.ts"
 import type { Run } from "../run.ts"
-import type { Policy } from "./policy.ts"
-
-const ageLimit = (head: Bead, policy: Policy): number =>
-  head.details.ephemeral ? policy.ephemeral : head.runId === null ? policy.beads : policy.runs
+import { kindOf, type Policy } from "./policy.ts"
 
 /** Whether it is open, or in a run that is, or in a run that was started under one. */
 const isLive = (draft: Draft, bead: Bead): boolean =>
@@ -17,7 +14,7 @@ const isLive = (draft: Draft, bead: Bead): boolean =>
   })
 
 const hasExpired = (draft: Draft, head: Bead, policy: Policy): boolean => {
-  if (!isClosed(head) || head.closedAt! >= draft.now - ageLimit(head, policy)) return false
+  if (!isClosed(head) || head.closedAt! >= draft.now - policy[kindOf(head)]) return false
   // A child's results are part of its parent's, so it goes after that.
   if (head.step?.owner !== undefined && draft.find(head.step.owner)) return false
   const beads = head.runId === null ? [head] : draft.beadsOfRun(head.id)
@@ -34,7 +31,7 @@ export const expire = (draft: Draft, ids: ReadonlyArray<string>, policy: Policy)
   const runs = draft.each(expired, ({ runId }) => (runId === null ? [] : [draft.run(runId)])).flat()
   for (const head of expired) {
     draft.erase(head.id)
-    if (!head.details.ephemeral) draft.emit(EventType.beadDeleted, head)
+    if (["runs", "beads"].includes(kindOf(head))) draft.emit(EventType.beadDeleted, head)
   }
   return runs
 }

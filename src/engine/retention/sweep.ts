@@ -8,7 +8,7 @@ import type { Bead } from "../bead.ts"
 import type { Committer } from "../ledger/committer.ts"
 import type { Run } from "../run.ts"
 import { expire } from "./expire.ts"
-import { FOREVER, policyOf, type Retention } from "./policy.ts"
+import { FOREVER, kindOf, policyOf, type Retention } from "./policy.ts"
 
 const ACTOR = "retention"
 /** A commit passes this only for a single run. */
@@ -16,19 +16,14 @@ const BEADS_PER_COMMIT = 200
 /** Of each formula's expired ephemeral runs. So an order that seldom fires still has a history. */
 const LATEST_KEPT = 10
 
-const SHELVES = [
-  ["ephemeral", "ephemeral"],
-  ["runs", "runs"],
-  ["plain", "beads"],
-] as const
-
 /** Gives a function that takes expired heads, and holds back the latest ephemeral runs of each formula so far. */
 const sparingLatest = (): ((head: Bead) => Array<Bead>) => {
   const latest = new Map<string, Array<Bead>>()
   return (head) => {
-    if (!head.details.ephemeral || head.step === null || head.step.owner !== undefined) return [head]
-    const kept = [...(latest.get(head.step.name) ?? []), head].sort((a, b) => b.serial - a.serial)
-    latest.set(head.step.name, kept)
+    if (kindOf(head) !== "ephemeral" || head.step!.owner !== undefined) return [head]
+    const { name } = head.step!
+    const kept = [...(latest.get(name) ?? []), head].sort((a, b) => b.serial - a.serial)
+    latest.set(name, kept)
     return kept.splice(LATEST_KEPT)
   }
 }
@@ -60,13 +55,13 @@ export const sweep = async (
   const { store, clock } = committer
   const policy = await committer.submit(ACTOR, (draft) => policyOf(draft, told))
   const pause = (): Promise<void> => nextTurn(undefined, { signal })
-  for (const [shelf, kind] of SHELVES) {
+  for (const kind of ["ephemeral", "wisps", "runs", "beads"] as const) {
     if (policy[kind] === FOREVER) continue
     const spare = sparingLatest()
-    for await (const ids of store.closedBefore(shelf, clock.now() - policy[kind])) {
+    for await (const ids of store.closedBefore(kind, clock.now() - policy[kind])) {
       await pause()
       const found = ids.length === 0 ? [] : await store.beads(ids)
-      const heads = found.filter((head) => Boolean(head.details.ephemeral) === (kind === "ephemeral"))
+      const heads = found.filter((head) => kindOf(head) === kind)
       for (const batch of batchesOf(heads.flatMap(spare))) {
         const runs = await committer.submit(ACTOR, (draft) => expire(draft, batch, policyOf(draft, told)))
         for (const run of runs) await removeFiles(run, logger)
