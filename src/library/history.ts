@@ -23,18 +23,18 @@ export interface History {
   runs(filter?: RunFilter): Promise<RunPage<RunSummary>>
 }
 
-/** Each counts from when the thing ended. */
+/** Each is a duration from when the thing ended, or `"forever"`. */
 export interface RetentionOptions {
   /** Finished runs, with their results. Default `"forever"`. A deleted run's key can start a new run. */
-  readonly runs?: Duration | "forever"
+  readonly runs?: Duration
   /** Closed beads outside any run. Default `"forever"`. */
-  readonly beads?: Duration | "forever"
+  readonly beads?: Duration
   /** Ephemeral beads, and runs that are only a root. Default 7 days. */
-  readonly wisps?: Duration | "forever"
+  readonly wisps?: Duration
   /** Ephemeral runs, such as those of orders. Default 7 days. */
-  readonly ephemeral?: Duration | "forever"
+  readonly ephemeral?: Duration
   /** At least an hour. Default 14 days. */
-  readonly events?: Duration | "forever"
+  readonly events?: Duration
 }
 
 const timeOf = (name: string, date: Date | undefined): number | undefined => {

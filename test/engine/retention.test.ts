@@ -62,10 +62,8 @@ const setUp = async (store: string) => {
     ledger,
     write: (decide: (draft: Draft) => unknown) => ledger.committer.submit("test", decide),
     sweepWith: (told: Retention = {}) => sweep(ledger.committer, told, logger, new AbortController().signal),
-    heads: async () =>
-      (
-        await sql(store, "SELECT id FROM gc_beads WHERE (run_id IS NULL OR run_id = id) AND id <> 'gc:retention'")
-      ).toSorted(),
+    heads: () =>
+      sql(store, "SELECT id FROM gc_beads WHERE (run_id IS NULL OR run_id = id) AND id <> 'gc:retention' ORDER BY id"),
   }
 }
 
@@ -148,7 +146,7 @@ describe.each(STORES)("retention on $name", ({ name, fresh }) => {
     await sweepWith(ALL)
     await sweepWith(ALL)
     expect(await sql(store, "SELECT id FROM gc_runs")).toEqual(["recent"])
-    expect((await sql(store, "SELECT id FROM gc_beads")).toSorted()).toEqual(["recent", "recent.1", "recent.2"])
+    expect(await sql(store, "SELECT id FROM gc_beads ORDER BY id")).toEqual(["recent", "recent.1", "recent.2"])
     expect(await sql(store, "SELECT from_id FROM gc_edges")).toEqual(["recent.2"])
     expect(["run", "recent"].map((id) => existsSync(join(city, ".gc/molecules", id)))).toEqual([false, true])
   })
