@@ -1,99 +1,55 @@
 // Turns the builder's steps into a formula and its handlers.
 import type { StandardSchemaV1 } from "@standard-schema/spec"
 import { andThen } from "../base/awaitable.ts"
-import { Refusal } from "../base/errors.ts"
-import type { CheckContext, CheckVerdict, StepContext } from "../engine/worker/handler.ts"
+import { bindLimit } from "../engine/limiter.ts"
 import { bundleOf, compilePlan } from "../formula/index.ts"
-import { type Definition, taskOf } from "./definition.ts"
+import { type Definition, type Prepared, taskOf } from "./definition.ts"
+import { millisIn } from "./duration.ts"
+import { limitsIn } from "./limits.ts"
+import { type AnyStep, gateOf, lower } from "./lower.ts"
 import { checkOptions } from "./options.ts"
-import type { Duration, StepOptions, WorkflowOptions } from "./workflow.ts"
+import { validate } from "./schema.ts"
+import type { WorkflowOptions } from "./workflow.ts"
 
-export interface AnyStep {
-  readonly id: string
-  readonly options: StepOptions
-  readonly handler: (context: StepContext) => unknown
-  readonly check?: {
-    readonly options: { readonly maxAttempts: number }
-    readonly judge: (context: CheckContext) => CheckVerdict | Promise<CheckVerdict>
-  }
-}
-
-const text = (duration: Duration | undefined): string | undefined =>
-  typeof duration === "number" ? `${duration}ms` : duration
-
-const defined = (table: Record<string, unknown>): Record<string, unknown> => {
-  for (const key in table) if (table[key] === undefined) delete table[key]
-  return table
-}
-
-/** A formula's step cannot have both `retry` and `check`, so such a step becomes a check around a child that retries. */
-const innerId = (id: string): string => `${id}-work`
-
-const formulaStep = ({ id, options, check }: AnyStep): Record<string, unknown> => {
-  checkOptions(`Step "${id}"`, options, ["needs", "retry", "gate", "when", "priority", "title"])
-  checkOptions(`The retry of step "${id}"`, options.retry, ["maxAttempts", "backoff", "maxBackoff", "onExhausted"])
-  checkOptions(`The check of step "${id}"`, check?.options, ["maxAttempts"])
-  const { needs, gate, when, priority } = options
-  // A formula would read double braces as a variable, and a workflow has none.
-  const title = (options.title ?? id).replaceAll(/\{(?=\{)/g, "{ ")
-  const retry =
-    options.retry &&
-    defined({
-      max_attempts: options.retry.maxAttempts,
-      on_exhausted: options.retry.onExhausted,
-      backoff: text(options.retry.backoff),
-      max_backoff: text(options.retry.maxBackoff),
-    })
-  const common = { id, title, needs, gate, when, priority }
-  if (!check) return defined({ ...common, retry })
-  return defined({
-    ...common,
-    check: { max_attempts: check.options.maxAttempts, check: { mode: "handler" } },
-    children: retry && [defined({ id: innerId(id), title, priority, retry })],
+const payloadSchemas = (steps: ReadonlyArray<AnyStep>): Definition["payloads"] =>
+  steps.flatMap((step) => {
+    const { type, id = step.id, payload: schema } = gateOf(step) ?? {}
+    return schema ? { step: step.id, signal: type === "signal" ? id : undefined, schema } : []
   })
-}
-
-const valueOf = (name: string, result: StandardSchemaV1.Result<unknown>): unknown => {
-  if (!result.issues) return result.value
-  const problems = result.issues.map(({ path = [], message }) => {
-    const where = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".")
-    return where ? `${where}: ${message}` : message
-  })
-  throw new Refusal("invalid_argument", `The input of "${name}" is not valid. ${problems.join("; ")}`)
-}
 
 export const define = (
   name: string,
   options: WorkflowOptions<StandardSchemaV1>,
   steps: ReadonlyArray<AnyStep>,
 ): Definition => {
-  checkOptions(`Workflow "${name}"`, options, ["input", "version"])
+  checkOptions(`Workflow "${name}"`, options, ["input", "version", "timeout", "concurrency", "rate"])
   const task = taskOf(name, options.version)
-  const bundle = bundleOf({ formula: name, requires: { formula_compiler: ">=2.0.0" }, steps: steps.map(formulaStep) })
+  const lowered = steps.map(lower)
+  const documents = lowered.flatMap((step) => step.documents)
+  const bundle = bundleOf({ formula: name, requires: { formula_compiler: ">=2.0.0" }, steps: documents })
   const plan = compilePlan(bundle, {})
-  const handlers = {
-    steps: new Map<string, AnyStep["handler"]>(),
-    checks: new Map<string, NonNullable<AnyStep["check"]>["judge"]>(),
-  }
-  for (const {
-    id,
-    handler,
-    check,
-    options: { retry },
-  } of steps) {
-    handlers.steps.set(id, handler)
-    if (check) handlers.checks.set(id, check.judge)
-    if (check && retry) handlers.steps.set(innerId(id), (context) => handler(Object.assign(context, { stepId: id })))
-  }
-  const schema = options.input
+  const handlers = lowered.flatMap((step) => step.handlers)
+  const [runLimits, stepLimits] = [limitsIn(`workflow "${name}"`, options), lowered.flatMap((step) => step.limits)]
+  const timeoutMs = options.timeout === undefined ? undefined : millisIn(`The timeout of "${name}"`, options.timeout)
+  const prepared = (input: unknown): Prepared => ({
+    input,
+    plan,
+    timeoutMs,
+    limits: runLimits[0] && runLimits.map((limit) => bindLimit({ ...limit, key: limit.keyOf(input) }, "run", name)),
+    keys: stepLimits[0] && Object.fromEntries(stepLimits.map(([token, limit]) => [token, limit.keyOf(input)])),
+  })
   return {
     bundle,
-    handlers,
+    handlers: {
+      steps: new Map(handlers.map(([id, handler]) => [id, handler])),
+      checks: new Map(steps.flatMap(({ id, check }) => (check ? [[id, check.judge] as const] : []))),
+      timeouts: new Map(handlers.flatMap(([id, , millis]) => (millis ? [[id, millis] as const] : []))),
+    },
     handled: { task, steps: "all" },
     usesCommands: false,
+    children: steps.flatMap(({ child }) => child ?? []),
+    payloads: payloadSchemas(steps),
     prepare: (input) =>
-      schema
-        ? andThen(schema["~standard"].validate(input), (result) => ({ input: valueOf(name, result), plan }))
-        : { input, plan },
+      options.input ? andThen(validate(`The input of "${name}"`, options.input, input), prepared) : prepared(input),
   }
 }

@@ -1,4 +1,5 @@
 // What the engine needs to know of a workflow, however it was written.
+import type { StandardSchemaV1 } from "@standard-schema/spec"
 import { Refusal } from "../base/errors.ts"
 import type { Bundle } from "../formula/index.ts"
 import type { Plan } from "../formula/plan.ts"
@@ -11,11 +12,19 @@ export interface Definition {
   readonly handled: NonNullable<RunSettings["handlers"]>
   /** Whether its runs need a worker that runs commands and check scripts. */
   readonly usesCommands: boolean
+  /** The workflows that its steps start. */
+  readonly children: ReadonlyArray<Runnable>
+  /** The gates that have a schema. */
+  readonly payloads: ReadonlyArray<{
+    readonly step: string
+    readonly signal: string | undefined
+    readonly schema: StandardSchemaV1
+  }>
   /** Checks a run's input, and gives what to store and what to run. */
   prepare(input: unknown): Prepared | Promise<Prepared>
 }
 
-export interface Prepared {
+export interface Prepared extends Pick<RunSettings, "timeoutMs" | "limits" | "keys"> {
   readonly input: unknown
   readonly plan: Plan
 }

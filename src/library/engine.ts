@@ -19,7 +19,7 @@ import { Queue } from "../queue/queue.ts"
 import { definitionOf, type Runnable } from "./definition.ts"
 import { type History, history, retentionOf, type RetentionOptions } from "./history.ts"
 import { checkOptions } from "./options.ts"
-import { type RunHandle, runHandle } from "./run.ts"
+import { Handle, type RunHandle } from "./run.ts"
 import { type Scheduling, scheduling } from "./schedule.ts"
 import { start, type StartOptions, startSync } from "./start.ts"
 
@@ -85,9 +85,16 @@ const acquire = async <A>(effect: Effect.Effect<A, GcError, Scope.Scope>): Promi
   }
 }
 
+/** With the workflows that they start, which need no listing of their own. */
+const withChildren = (workflows: ReadonlyArray<Runnable>): Array<Runnable> => {
+  const all = new Set(workflows)
+  for (const workflow of all) for (const child of workflow[definitionOf]().children) all.add(child)
+  return [...all]
+}
+
 const handlersOf = (workflows: ReadonlyArray<Runnable>): Map<string, Handlers> => {
   const byTask = new Map<string, Handlers>()
-  for (const workflow of new Set(workflows)) {
+  for (const workflow of workflows) {
     const { handled, handlers } = workflow[definitionOf]()
     if (byTask.has(handled.task)) {
       throw new Refusal("conflict", `Two workflows are named "${workflow.name}". Give one another name or a version.`)
@@ -111,7 +118,8 @@ export const openEngineOn = async (
   options: EngineOptions,
 ): Promise<Engine> => {
   checkOptions("openEngine", options, ["store", "workflows", "logger", "retention", "clock"])
-  const { workflows = [], logger = stderrLogger } = options
+  const { logger = stderrLogger } = options
+  const workflows = withChildren(options.workflows ?? [])
   const handlers = handlersOf(workflows)
   const retention = retentionOf(options.retention)
   const commands = workflows.some((workflow) => workflow[definitionOf]().usesCommands)
@@ -119,7 +127,8 @@ export const openEngineOn = async (
     Effect.tap(Layer.build(layer), (built) => Effect.provide(introduce(workflows), built)),
   )
   const ledger = Context.get(services, Ledger)
-  const finishes = new Finishes(ledger)
+  const checking = workflows.map((workflow) => workflow[definitionOf]()).filter(({ payloads }) => payloads.length > 0)
+  const forRuns = { ledger, queue: Context.get(services, Queue), finishes: new Finishes(ledger), checking }
   const workers = new Set<Promise<() => Promise<void>>>()
   const warned = new Set<string>()
   let closing: Promise<void> | undefined
@@ -136,11 +145,11 @@ export const openEngineOn = async (
     ...history(ledger),
     async start(workflow: Runnable, input?: unknown, startOptions: StartOptions = {}) {
       warnIfUnserved(workflow)
-      return runHandle(ledger, finishes, await start(ledger, workflow, input, startOptions))
+      return new Handle(forRuns, await start(ledger, workflow, input, startOptions), workflow)
     },
     startSync: (workflow, input, startOptions) =>
-      runHandle(ledger, finishes, startSync(ledger, workflow, input, startOptions)),
-    run: (id) => runHandle(ledger, finishes, id),
+      new Handle(forRuns, startSync(ledger, workflow, input, startOptions), workflow),
+    run: (id, workflow) => new Handle(forRuns, id, workflow),
     async work(workOptions = {}) {
       checkOptions("work", workOptions, ["concurrency", "leaseMs", "graceMs", "commands"])
       if (closing) throw new Refusal("closed", "The engine is closed.")

@@ -48,6 +48,8 @@ const formulaOf = (bundle: Bundle, task: string, steps: ReadonlyMap<string, Form
     handlers: { steps: steps as Definition["handlers"]["steps"], checks: new Map() },
     handled: { task, steps: [...steps.keys()] },
     usesCommands: true,
+    children: [],
+    payloads: [],
     prepare(input) {
       const vars = varsOf(input)
       return { input: vars, plan: compilePlan(bundle, { vars }) }

@@ -16,4 +16,4 @@ type Losses<T, Depth extends ReadonlyArray<0> = []> = unknown extends T
 /** As the type of a rest parameter, this makes a call fail to compile unless `T` is plain data. */
 export type MustBeStorable<T> = [Losses<T>] extends [never]
   ? []
-  : [error: "Outputs are stored as JSON: return plain data, with no Date, Map, Set, BigInt or function in it"]
+  : [error: "Inputs and outputs are stored as JSON: use plain data, with no Date, Map, Set, BigInt or function in it"]

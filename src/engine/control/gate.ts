@@ -7,6 +7,8 @@ import { close } from "../flow/close.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { preludeOf, readPrelude } from "./prelude.ts"
 
+const LAST_DATE = 8.64e15
+
 export const signalOf = (gate: Gate): string | undefined => (gate.type === "signal" ? gate.id || gate.step : undefined)
 
 /** Lets the step go ahead, and gives it `payload`, which is JSON. */
@@ -30,7 +32,7 @@ const takeKeptSignal = (draft: Draft, bead: StepBead, name: string | undefined):
 export const beginGate = (draft: Draft, bead: StepBead, gate: Gate): void => {
   if (takeKeptSignal(draft, bead, signalOf(gate))) return
   const { waitMs = gate.timeoutMs, waitUntil } = readPrelude(preludeOf(draft, bead))
-  const alarm = waitUntil ?? (waitMs === undefined ? null : draft.now + Math.ceil(waitMs))
+  const alarm = waitUntil ?? (waitMs === undefined ? null : Math.min(draft.now + Math.ceil(waitMs), LAST_DATE))
   const waiting = draft.put(revise(bead, { alarm, updatedAt: Math.max(draft.now, bead.updatedAt) }))
   if (alarm !== null && alarm <= draft.now) expireGate(draft, waiting, gate)
 }

@@ -23,8 +23,9 @@ export interface NewRun {
   readonly priority?: number | undefined
   /** Added to the root's. With `gc.source_bead_id`, that bead closes when the run passes. */
   readonly metadata?: Metadata | undefined
-  /** No step starts before this time. */
+  /** No step starts before this time, or for this long. */
   readonly startAt?: number | undefined
+  readonly delayMs?: number | undefined
   readonly inputConvoy?: string | undefined
   /** For a drain item or child: the control that it is under, and the beads that must close before any step starts. */
   readonly owner?: string | undefined
@@ -53,7 +54,7 @@ export const deadlineOf = ({ now }: Draft, { timeoutMs }: NewRun["settings"]): n
 /** Adds a run with all its beads. The caller settles. */
 export const addRun = (draft: Draft, options: NewRun): void => {
   const { id, plan, settings, owner, inputConvoy } = options
-  const { after = [], startAt } = options
+  const { after = [], delayMs, startAt = delayMs === undefined ? undefined : draft.now + delayMs } = options
   const waits = after.length > 0 || startAt !== undefined || settings.limits !== undefined
   const root = draft.insert<StepBead>(
     revise(BLANK, {

@@ -16,7 +16,7 @@ export const startWithin = ({ committer, actor }: LedgerService, guest: Guest, o
   const draft = new Draft(memory, committer.clock.now())
   draft.actor = actor
   // A limit is a shared row, which the application's transaction must not lock. A worker's alarm takes the run to it.
-  addRun(draft, options.settings.limits ? { ...options, startAt: options.startAt ?? draft.now } : options)
+  addRun(draft, options.settings.limits ? { ...options, delayMs: options.delayMs ?? 0 } : options)
   settle(draft)
   const { changes } = seal(draft, memory)
   const insert = (): Awaitable<void> =>
