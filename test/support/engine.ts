@@ -1,5 +1,5 @@
 import { join } from "node:path"
-import { onTestFinished, vi } from "vitest"
+import { expect, onTestFinished, vi } from "vitest"
 import {
   type Engine,
   type Formula,
@@ -7,6 +7,7 @@ import {
   openEngine,
   type RunHandle,
   type Runnable,
+  type Wait,
   type WorkerOptions,
 } from "../../src/index.ts"
 import { type Files, makeDirectory } from "./city.ts"
@@ -59,3 +60,11 @@ export const formulaWith = async (steps: string, files: Files = {}): Promise<{ f
   write(Object.fromEntries(Object.entries(all).map(([name, text]) => [name, text.replaceAll(/\bDIR\b/g, dir)])))
   return { flow: await loadFormula(join(dir, "flow.toml")), dir }
 }
+
+/** Resolves once a step is waiting for this kind of thing, and gives that wait. */
+export const waits = (run: RunHandle<unknown>, stepId: string, kind: Wait["kind"]): Promise<Wait> =>
+  eventually(async () => {
+    const wait = (await run.status()).steps.find(({ id }) => id === stepId)?.waitingFor
+    expect(wait?.kind).toBe(kind)
+    return wait!
+  })
