@@ -5,7 +5,7 @@ import { listRuns, type RunPage, type RunQuery, type RunSummary, summaryOf } fro
 import { KINDS, parseAge, type Retention } from "../engine/retention/policy.ts"
 import type { Runnable } from "./definition.ts"
 import { checkOptions } from "./options.ts"
-import type { Duration } from "./workflow.ts"
+import type { Duration } from "./duration.ts"
 
 export type { RunPage, RunSummary } from "../engine/read/runs.ts"
 

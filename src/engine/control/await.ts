@@ -2,7 +2,7 @@
 // The control is blocked by the children that it watches, so their closing wakes it as it would any dependent.
 import { Key } from "../../base/keys.ts"
 import type { Await } from "../../formula/plan.ts"
-import { type Bead, isClosed, revise, type StepBead } from "../bead.ts"
+import { isClosed, revise, type StepBead } from "../bead.ts"
 import { isBlocking } from "../edge.ts"
 import { close } from "../flow/close.ts"
 import type { Draft } from "../ledger/draft.ts"
@@ -20,9 +20,6 @@ const isAboutToFanOut = (draft: Draft, control: StepBead, spawner: StepBead): bo
   const fanout = fanoutOf(draft, spawner)
   return fanout !== undefined && draft.agenda.lastIndexOf(fanout.id) > draft.agenda.lastIndexOf(control.id)
 }
-
-/** Nothing is left to do here: an await hears of a child through its edge. */
-export const childClosed = (_draft: Draft, _bead: Bead): void => {}
 
 export const advanceAwait = (draft: Draft, control: StepBead, action: Await): void => {
   const spawners = action.spawners.flatMap((ref) => findNeeded(draft, control, ref) ?? [])

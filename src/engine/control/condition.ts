@@ -5,14 +5,10 @@ import type { Comparison, RunTest, StepTest } from "../../formula/plan.ts"
 import type { STEP_STATUSES } from "../../formula/run-condition.ts"
 import { isClosed, outcomeOf } from "../bead.ts"
 import { hasFailed } from "../flow/close.ts"
+import { follow } from "./fanout.ts"
 import type { Subject } from "./subjects.ts"
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i
-
-const at = (value: Json | undefined, key: string): Json | undefined =>
-  typeof value === "object" && value !== null && Object.hasOwn(value, key)
-    ? (value as Record<string, Json>)[key]
-    : undefined
 
 /** Values are equal if they are written alike. They are ordered as numbers if both are, and otherwise as text. */
 export const compare = (actual: Json | undefined, { operator, value }: Comparison): boolean => {
@@ -37,7 +33,7 @@ const statusOf = (beads: Subject): (typeof STEP_STATUSES)[number] => {
 /** The output of several steps is that of the last. */
 const meets = (beads: Subject, test: StepTest): boolean => {
   const output = beads.at(-1)?.metadata[Key.outputJson]
-  return compare(test.path ? test.path.reduce(at, parseExact(output)) : statusOf(beads), test)
+  return compare(test.path ? follow(parseExact(output), test.path) : statusOf(beads), test)
 }
 
 export const holdsOf = (condition: Extract<RunTest, { test: StepTest }>, subjects: ReadonlyArray<Subject>): boolean => {

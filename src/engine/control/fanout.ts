@@ -12,7 +12,7 @@ import { addSteps } from "../flow/rounds.ts"
 import { inheritedRoute } from "../flow/route.ts"
 import type { Draft } from "../ledger/draft.ts"
 
-const follow = (value: Json | undefined, path: ReadonlyArray<string>): Json | undefined =>
+export const follow = (value: Json | undefined, path: ReadonlyArray<string>): Json | undefined =>
   path.reduce<Json | undefined>(
     (at, key) =>
       typeof at === "object" && at !== null && Object.hasOwn(at, key) ? (at as Record<string, Json>)[key] : undefined,

@@ -1,8 +1,6 @@
 // `until`: makes the body afresh for each iteration, until one ends with the condition true or there have been `max`.
-import { existsSync } from "node:fs"
-import { resolve } from "node:path"
 import { checkSize, parseJson } from "../../base/json.ts"
-import { Key, WORK_DIR } from "../../base/keys.ts"
+import { Key } from "../../base/keys.ts"
 import type { Loop } from "../../formula/plan.ts"
 import { type Bead, inRun, merge, outcomeOf, revise, type StepBead } from "../bead.ts"
 import { close, hasFailed } from "../flow/close.ts"
@@ -11,8 +9,7 @@ import { inheritedRoute } from "../flow/route.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { printOutputs, rawOutput } from "../read/outputs.ts"
 import { COMMAND_TASK } from "../run.ts"
-import type { Claim } from "../worker/claim.ts"
-import { compare, holdsOf } from "./condition.ts"
+import { holdsOf } from "./condition.ts"
 import { createdUnder, findNeeded, spawnedBy, type Subject } from "./subjects.ts"
 
 interface Iteration {
@@ -24,7 +21,7 @@ interface Iteration {
 const prefixOf = (control: StepBead, number: number): string => `${control.step.ref}.iter${number}.`
 
 /** The loop, with the number of an iteration in place of its variable. */
-const numbered = (action: Loop, number: number): Loop =>
+export const numbered = (action: Loop, number: number): Loop =>
   action.counter ? (JSON.parse(JSON.stringify(action).replaceAll(action.counter, String(number))) as Loop) : action
 
 const addIteration = (draft: Draft, control: StepBead, action: Loop, round: number): void => {
@@ -77,8 +74,7 @@ const outputOf = (draft: Draft, { steps }: Iteration): string => {
 const conclude = (draft: Draft, control: StepBead, action: Loop, iteration: Iteration, ends: boolean): void => {
   const { number, steps } = iteration
   if (ends) return close(draft, control, { [Key.outcome]: "pass", [Key.outputJson]: outputOf(draft, iteration) })
-  if (number < budgetOf(control, { ...action, kind: "check" }))
-    return addIteration(draft, draft.put(control), action, number + 1)
+  if (number < budgetOf(control, action)) return addIteration(draft, draft.put(control), action, number + 1)
   const failed = [...steps.values()].find(hasFailed)
   const cause = failed ? ` ${failed.step.ref} failed. ${failed.metadata[Key.failureReason] ?? ""}` : ""
   const times = number === 1 ? "1 iteration" : `${number} iterations`
@@ -122,10 +118,3 @@ export const advanceLoop = (draft: Draft, control: StepBead, action: Loop): void
 /** A worker has looked at the file or the variable that the condition names. */
 export const judgeLoop = (draft: Draft, control: StepBead, action: Loop, holds: boolean): void =>
   conclude(draft, control, action, latestIteration(draft, control), holds)
-
-export const probeLoop = (claim: Claim): boolean => {
-  const { test } = numbered(claim.bead.step.action as Loop, claim.round!.step.round!)
-  if (test.kind === "env") return compare(Object.hasOwn(process.env, test.name) ? process.env[test.name] : "", test)
-  const dirs = [claim.bead, ...claim.owners].map(({ metadata }) => metadata[WORK_DIR] || metadata[Key.workDir])
-  return test.kind === "file" && existsSync(resolve(claim.run.settings.place.dir, dirs.find(Boolean) ?? ".", test.path))
-}

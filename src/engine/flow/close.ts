@@ -57,18 +57,11 @@ export const close = (draft: Draft, open: Bead, metadata?: Metadata, reason?: st
   draft.emit(EventType.beadClosed, bead)
   if (bead.id === bead.runId) draft.emit(EventType.runFinished, bead, { outcome: outcomeOf(bead) })
   unblockDependents(draft, bead)
-  if (mayBeAwaited(draft, bead)) draft.agenda.push(bead.id)
   if (!inRun(bead)) return
   if (bead.step.limits) leave(draft, bead)
   if (barsTheWay(bead)) skipDependents(draft, bead)
   if (bead.step.owner !== undefined) reportToOwner(draft, draft.step(bead.step.owner), bead)
 }
-
-/** Whether it can be one of the children that a `waits_for` is about. */
-export const mayBeAwaited = (draft: Draft, bead: Bead): boolean =>
-  !inRun(bead) ||
-  (bead.step.item !== undefined && bead.step.value === undefined) ||
-  (bead.step.when === "regardless" && draft.step(bead.runId).step.action.kind === "molecule")
 
 /** Whether its step must not run, whatever that step's `when` says. */
 const barsTheWay = (bead: StepBead): boolean =>

@@ -33,10 +33,11 @@ const lastRound = (members: ReadonlyArray<StepBead>): StepBead | undefined =>
 
 /** A bead, and what opens with it. Rounds that were judged stay as they are, as the record. */
 const opening = (draft: Draft, bead: StepBead, whole: boolean): Array<StepBead> => {
-  if (!isControl(bead)) return [bead]
+  // A loop's iterations stay as they ended, and it makes a new one.
+  if (!isControl(bead) || bead.step.action.kind === "loop") return [bead]
   const members = draft.members(bead)
-  // A control that passed, and has its turn again, does all its work afresh.
-  const again = whole || outcomeOf(bead) === "pass"
+  // A control that never started, or that passed and has its turn again, does all its work afresh.
+  const again = whole || outcomeOf(bead) === "pass" || members.every(wasCutShort)
   const last = hasRounds(bead) ? lastRound(members) : undefined
   const inner = last ? (wasCutShort(last) ? [last] : []) : members.filter((member) => again || isUnfinished(member))
   return [bead, ...draft.each(inner, (member) => opening(draft, member, again)).flat()]
@@ -113,6 +114,10 @@ export const retryRun = (draft: Draft, id: string): void => {
     const open = draft.put(reopened(draft, bead, bead === root))
     draft.emit(EventType.beadUpdated, open, { status: open.status, assignee: open.assignee })
   }
+  // An await picks the children that it watches afresh.
+  for (const { id: from, step } of beads)
+    if (step.action.kind === "await")
+      for (const edge of draft.needs(from).filter(({ type }) => type === "waits-for")) draft.unlink(edge)
   for (const bead of beads) recount(draft, bead.id)
   for (const bead of beads) if (hasRounds(bead)) renewRounds(draft, bead)
   draft.emit(RunEvent.retried, root)

@@ -82,7 +82,7 @@ export const latestRound = (draft: Draft, control: Bead): StepBead =>
   draft.members(control).reduce((latest, round) => (round.step.round! > latest.step.round! ? round : latest))
 
 /** The budget is read from the bead, so that an operator can raise it while the step is under way. */
-export const budgetOf = (control: Bead, action: Retry | Check): number => {
+export const budgetOf = (control: Bead, action: { readonly maxAttempts: number }): number => {
   const stated = Number(control.metadata[Key.maxAttempts])
   return Number.isInteger(stated) && stated > 0 ? stated : action.maxAttempts
 }

@@ -23,7 +23,7 @@ export const routeOf = (
 export const checkRoutes = (routes: Routes | undefined, steps: ReadonlyArray<PlanStep>): void => {
   for (const step of steps) {
     if (!step.metadata[Key.runTarget]?.includes("{")) routeOf(routes, undefined, step)
-    if (step.action.kind === "check") checkRoutes(routes, step.action.body ?? [])
+    if ("body" in step.action) checkRoutes(routes, step.action.body ?? [])
   }
 }
 

@@ -2,7 +2,7 @@
 import { isGcError } from "../../base/errors.ts"
 import { Key } from "../../base/keys.ts"
 import { inRun, isClosed, isControl, type StepBead, revise } from "../bead.ts"
-import { advanceAwait, childClosed } from "../control/await.ts"
+import { advanceAwait } from "../control/await.ts"
 import { advanceCheck } from "../control/check.ts"
 import { advanceChild } from "../control/child.ts"
 import { advanceDrain } from "../control/drain.ts"
@@ -16,16 +16,14 @@ import { closeScope } from "../control/scope.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { enter, parkExcess } from "../limiter.ts"
 import { scheduledRunEnded } from "../schedule/index.ts"
-import { close, groupOutcome, halt, mayBeAwaited, NEVER_STARTED, quarantine } from "./close.ts"
+import { close, groupOutcome, halt, NEVER_STARTED, quarantine } from "./close.ts"
 import { deadlineOf } from "./start.ts"
 
 export const settle = (draft: Draft): void => {
   const { agenda } = draft
   for (let next = 0; next < agenda.length; next++) {
     const bead = draft.get(agenda[next]!)
-    if (isClosed(bead)) {
-      if (mayBeAwaited(draft, bead)) childClosed(draft, bead)
-    } else if (inRun(bead)) review(draft, bead)
+    if (inRun(bead) && !isClosed(bead)) review(draft, bead)
   }
   agenda.length = 0
 }

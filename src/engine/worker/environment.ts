@@ -26,7 +26,7 @@ export const stepEnvironment = async (claim: Claim): Promise<Environment> => {
   const { dir, city } = run.settings.place
   const { attempt, iteration, idempotencyKey } = positionOf(claim)
   const subject = round ?? bead
-  const check = [bead, ...claim.owners].find(({ step }) => step.action.kind === "check")
+  const check = [bead, ...claim.owners].find(({ step }) => step.action.kind === "check" || step.action.kind === "loop")
   const vars = Object.entries(varsOf(claim)).map(([name, value]) => [environmentName(name), value])
   const env: Environment = {
     ...(Object.fromEntries(vars) as Environment),

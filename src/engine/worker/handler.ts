@@ -91,15 +91,15 @@ export const positionOf = ({
   owners,
   round,
 }: Claim): Pick<StepContext, "attempt" | "iteration" | "idempotencyKey"> => {
-  const roundUnder = (kind: string): number => {
-    const index = owners.findIndex((owner) => owner.step.action.kind === kind)
+  const roundUnder = (...kinds: ReadonlyArray<string>): number => {
+    const index = owners.findIndex((owner) => kinds.includes(owner.step.action.kind))
     return index === -1 ? 1 : (owners[index - 1] ?? bead).step.round!
   }
   if (round) return { attempt: 1, iteration: round.step.round!, idempotencyKey: `${round.id}:check` }
   const retried = owners[0]!.step.action.kind === "retry"
   return {
     attempt: retried ? bead.step.round! : 1,
-    iteration: roundUnder("check"),
+    iteration: roundUnder("check", "loop"),
     idempotencyKey: retried ? owners[0]!.id : bead.id,
   }
 }
