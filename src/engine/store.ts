@@ -70,6 +70,7 @@ export type Shelf = Exclude<Kind, "runs"> | "unpassed"
 /** A run's place in the order of starting. */
 export type Position = readonly [startedAt: number, serial: number, tieBreak: number]
 
+/** The formula, key and phases only narrow the search. */
 export interface RunScan {
   readonly formula?: string | undefined
   readonly key?: string | undefined

@@ -33,6 +33,7 @@ describe.each(STORES)("history on $name", ({ fresh }) => {
       [{ workflow: unserved }, [canceled, waiting]],
       [{ workflow: "nothing" }, []],
       [{ state: "running" }, [waiting]],
+      [{ state: "paused" }, []],
       [{ state: "passed" }, [passed]],
       [{ state: "failed" }, [failed]],
       [{ state: "failed", workflow: good }, []],

@@ -18,13 +18,11 @@ export class Conditions {
     return this
   }
 
-  /** Adds that these columns, as a row, sort before or after `values`, unless those are absent. */
-  beyond(columns: ReadonlyArray<string>, sign: "<" | ">", values: Row | undefined): this {
+  /** Adds that these columns, as a row, sort before `values`, unless those are absent. */
+  before(columns: ReadonlyArray<string>, values: Row | undefined): this {
     if (values === undefined) return this
     // MariaDB uses no index for a comparison of rows, so the first column narrows the search by itself.
-    this.clauses.push(
-      `${columns[0]} ${sign}= ? AND (${columns.join(", ")}) ${sign} (${columns.map(() => "?").join(", ")})`,
-    )
+    this.clauses.push(`${columns[0]} <= ? AND (${columns.join(", ")}) < (${columns.map(() => "?").join(", ")})`)
     this.params.push(values[0]!, ...values)
     return this
   }

@@ -3,7 +3,7 @@
 import { scatter } from "../../base/ids.ts"
 import type { Changes, RunScan, ScannedRun } from "../../engine/store.ts"
 import { Conditions } from "./conditions.ts"
-import type { Database, Row, Write } from "./database.ts"
+import type { Database, Row, Value, Write } from "./database.ts"
 import { STATEMENTS } from "./statements.ts"
 
 const markOf = (text: string): number => Math.floor(scatter(text) * 2 ** 31)
@@ -31,11 +31,9 @@ export const scanRuns = async (database: Database, query: RunScan): Promise<Arra
   const where = new Conditions(database.dialect)
     .add("r.started_at >= ?", query.since)
     .add("r.started_at < ?", query.before)
-    .beyond(POSITION, "<", query.olderThan)
+    .before(POSITION, query.olderThan)
     .add("r.formula_mark = ?", formula === undefined ? undefined : markOf(formula))
-    .add("r.formula = ?", formula)
     .add("r.key_mark = ?", key === undefined ? undefined : markOf(key))
-    .add("r.start_key = ?", key)
     .add("r.tier < ?", query.children ? undefined : CHILD)
     .add(`r.tier % ${CHILD} = ?`, ephemeral === undefined ? undefined : Number(ephemeral))
   // With phases, the few roots that have them are found first and sorted. Adding 0 keeps the planner off the other way.
@@ -43,7 +41,10 @@ export const scanRuns = async (database: Database, query: RunScan): Promise<Arra
   const among = phases
     ? `JOIN gc_beads b ON b.id = r.id AND b.run_id = b.id AND b.phase IN ('${phases.join("', '")}')`
     : ""
-  const page = `SELECT r.id, r.start_key, ${POSITION.join(", ")} FROM gc_runs r ${among} ${where.toString()} ORDER BY ${order} LIMIT ?`
+  const page = `SELECT r.id, ${POSITION.join(", ")} FROM gc_runs r ${among} ${where.toString()} ORDER BY ${order} LIMIT ?`
   const found = await database.rows(page, [...where.params, query.limit])
-  return found.map(([id, startKey, ...position]) => ({ id, key: startKey, position }) as unknown as ScannedRun)
+  // Asked for apart, so that the search above reads only the index.
+  const named = `SELECT id, start_key FROM gc_runs WHERE ${database.dialect.inList("id")}`
+  const keys = new Map((await database.rows(named, [JSON.stringify(found.map(([id]) => id))])) as Array<[Value, Value]>)
+  return found.map(([id, ...position]) => ({ id, key: keys.get(id!) ?? null, position }) as unknown as ScannedRun)
 }

@@ -17,12 +17,15 @@ export async function* closedBefore(
     among === "runs"
       ? [POSITION, `r.id, ${CLOSED_AT} FROM gc_runs r`, "r.started_at < ?", time]
       : [ON_SHELF, "id, closed_at FROM gc_beads", "phase = ?", among]
-  for (let last: Row | undefined; ;) {
-    const where = new Conditions(database.dialect).add(condition, value).beyond(key, ">", last)
-    const sql = `SELECT ${key.join(", ")}, ${source} ${where.toString()} ORDER BY ${key.join(", ")} LIMIT ${PAGE}`
+  // Not every database seeks by a comparison of rows. So each query holds the first `fixed` columns at the last row's.
+  for (let [last, fixed]: [Row | undefined, number] = [undefined, 0]; fixed >= 0;) {
+    const where = new Conditions(database.dialect).add(condition, value)
+    for (let at = 0; at <= fixed; at++) where.add(`${key[at]} ${at < fixed ? "=" : ">"} ?`, last?.[at])
+    const order = key.slice(fixed).join(", ")
+    const sql = `SELECT ${key.join(", ")}, ${source} ${where.toString()} ORDER BY ${order} LIMIT ${PAGE}`
     const rows = await database.rows(sql, where.params)
     yield rows.filter((row) => ((row.at(-1) as number | null) ?? time) < time).map((row) => row.at(-2) as string)
-    if (rows.length < PAGE) return
-    last = rows.at(-1)!.slice(0, key.length)
+    if (rows.length < PAGE) fixed--
+    else [last, fixed] = [rows.at(-1), key.length - 1]
   }
 }

@@ -59,6 +59,11 @@ const problemWith = ({ state, limit = DEFAULT_LIMIT, workflow, key }: RunQuery):
   return fits ? undefined : `limit must be a whole number from 1 to ${LARGEST_PAGE}, not ${limit}.`
 }
 
+const matches = ({ state, workflow, key }: RunQuery, root: Bead, startKey: string | null): boolean =>
+  (state === undefined || state === runState(root)) &&
+  (workflow === undefined || workflow === root.step!.name) &&
+  (key === undefined || key === startKey)
+
 export const listRuns = async (store: StoreService, query: RunQuery = {}): Promise<RunPage> => {
   const problem = problemWith(query)
   if (problem !== undefined) throw new Refusal("invalid_argument", problem)
@@ -68,13 +73,13 @@ export const listRuns = async (store: StoreService, query: RunQuery = {}): Promi
   const runs: Array<ListedRun> = []
   let olderThan = query.cursor === undefined ? undefined : positionOf(query.cursor)
   let cursor: string | undefined
-  // The store only narrows the search by state, so a page may come back thin.
+  // The store only narrows the search, so a page may come back thin.
   for (let size = limit + 1; ; size = Math.min(size * 8, 4 * LARGEST_PAGE)) {
     const found = await store.scanRuns({ ...scan, olderThan, limit: size })
     const roots = new Map((await store.beads(found.map(({ id }) => id))).map((root) => [root.id, root]))
     for (const run of found) {
       const root = roots.get(run.id)
-      if (!root || (query.state !== undefined && runState(root) !== query.state)) continue
+      if (!root || !matches(query, root, run.key)) continue
       if (runs.length === limit) return { runs, cursor }
       runs.push({ root, key: run.key, state: runState(root) })
       cursor = run.position.join("-")
