@@ -3,6 +3,7 @@ import { existsSync } from "node:fs"
 import { dirname, resolve } from "node:path"
 import type { Diagnostic } from "../../base/diagnostic.ts"
 import { type Document, readDocument } from "../../base/document.ts"
+import { parseDuration } from "../../base/duration.ts"
 import { InvalidInput } from "../../base/errors.ts"
 
 type Table = Readonly<Record<string, unknown>>
@@ -83,6 +84,20 @@ export class Section {
 
   boolean(key: string): boolean | undefined {
     return this.#get(key, isBoolean, "true or false")
+  }
+
+  /** In milliseconds, and more than none. */
+  duration(key: string): number | undefined {
+    const text = this.#get(key, isText, 'a duration in quotes, such as "30s"')
+    if (!text) return undefined
+    const millis = Math.ceil(parseDuration(text) ?? 0)
+    return millis || this.fail(key, `must be a duration above zero, such as "30s" or "1h30m", not "${text}"`)
+  }
+
+  /** One string, or a list of them. */
+  oneOrMore(key: string): ReadonlyArray<string> {
+    const value = this.#table[key]
+    return isText(value) ? [value].filter(Boolean) : this.texts(key)
   }
 
   section(key: string): Section {

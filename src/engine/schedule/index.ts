@@ -1,10 +1,60 @@
-import type { Bead, StepBead } from "../bead.ts"
+// What a schedule does when its alarm rings and when its run ends. A firing and the alarm for the next are one
+// commit, guarded by the schedule's revision, so any number of workers fire once.
+import { Key } from "../../base/keys.ts"
+import { type Bead, isControl, outcomeOf, type StepBead } from "../bead.ts"
 import type { Draft } from "../ledger/draft.ts"
+import { ownOf } from "../own.ts"
+import { fire } from "./fire.ts"
+import { isFiring, OrderEvent, OrderKey } from "./names.ts"
+import { findSchedule, openWork, putSchedule, type Schedule } from "./record.ts"
+import { latestFiring, nextFiring } from "./trigger.ts"
 
-export const SCHEDULE = "gc:schedule"
+export { SCHEDULE } from "./record.ts"
+
+/** A wisp is plain work, whose close is not reported here. A cooldown that waits for one looks again this often. */
+const WISP_LOOK_MS = 30_000
+const TAIL_CHARS = 2000
 
 /** A schedule's alarm has rung, and has been cleared. The caller settles. */
-export const ringSchedule = (_draft: Draft, _schedule: Bead): void => {}
+export const ringSchedule = (draft: Draft, bead: Bead): void => {
+  const schedule = ownOf<Schedule>(bead).state
+  const { trigger, due } = schedule
+  if (due === null) return
+  const open = schedule.overlap ? [] : openWork(draft, schedule)
+  if (open.length > 0 && trigger.kind === "cooldown") {
+    const wait = open.every(isControl) ? Math.max(trigger.millis, WISP_LOOK_MS) : Math.min(trigger.millis, WISP_LOOK_MS)
+    return void putSchedule(draft, schedule, draft.now + wait)
+  }
+  const next = { ...schedule, due: nextFiring(trigger, due, draft.now) }
+  if (open.length > 0) return void putSchedule(draft, next)
+  const at = latestFiring(trigger, due, draft.now)
+  fire(draft, next, { occasion: String(at), at })
+}
+
+const announceEnd = (draft: Draft, root: StepBead): void => {
+  const { metadata } = root
+  const passed = outcomeOf(root) === "pass"
+  const exitCode = metadata[Key.exitCode]
+  const tails = [metadata[Key.stdout], metadata[Key.stderr]].flatMap((text) => text?.slice(-TAIL_CHARS / 2) || [])
+  draft.emit(
+    passed ? OrderEvent.completed : OrderEvent.failed,
+    { id: metadata[OrderKey.name]!, runId: root.id },
+    {
+      message: passed ? undefined : (metadata[Key.failureReason] ?? "It was cancelled.").slice(0, TAIL_CHARS),
+      exit_code: exitCode === undefined ? undefined : Number(exitCode),
+      output: tails.length > 0 ? Buffer.from(tails.join("")).toString() : undefined,
+      wisp_id: metadata[OrderKey.work],
+      cause: metadata[OrderKey.cause],
+    },
+  )
+}
 
 /** A run whose root has `gc.schedule_id` has closed. The caller settles. */
-export const scheduledRunEnded = (_draft: Draft, _root: StepBead): void => {}
+export const scheduledRunEnded = (draft: Draft, root: StepBead): void => {
+  // Only orders announce their firings, or have a cooldown that may be waiting for this.
+  if (root.metadata[OrderKey.name] === undefined) return
+  if (isFiring(root.id)) announceEnd(draft, root)
+  const schedule = findSchedule(draft, root.metadata[Key.scheduleId]!)
+  if (schedule?.trigger.kind === "cooldown" && openWork(draft, schedule).length === 0)
+    putSchedule(draft, { ...schedule, live: [] })
+}

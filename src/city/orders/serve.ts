@@ -1,0 +1,118 @@
+// Keeping a city's orders alive in a worker: their files, their conditions and their events.
+// Those that go by the clock need nothing here, since their alarms are in the store.
+import { existsSync, watch } from "node:fs"
+import { dirname, join } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import type * as Scope from "effect/Scope"
+import { attempt, attemptPromise } from "../../base/attempt.ts"
+import { formatDiagnostic } from "../../base/diagnostic.ts"
+import { type GcError, messageOf } from "../../base/errors.ts"
+import type { Logger } from "../../base/logger.ts"
+import type { Handlers } from "../../engine/worker/handler.ts"
+import { type City, readCity } from "../config/city.ts"
+import { orderLayers } from "../config/order-layers.ts"
+import { type Catalog, readCatalog } from "./catalog.ts"
+import { firingHandlers, type Tools } from "./firing.ts"
+import { patrol } from "./on-condition.ts"
+import { answerEvents } from "./on-event.ts"
+import { syncOrders } from "./sync.ts"
+
+/** An editor's save, or a checkout, is several changes. */
+const SETTLE_MS = 100
+const RETRY_MS = 1000
+const CHECKS_AT_ONCE = 8
+
+const directoriesOf = (city: City): Array<string> => [
+  ...city.files.map(({ file }) => dirname(file)),
+  join(city.path, ".gc"),
+  ...orderLayers(city).flatMap(({ directory }) => [directory, dirname(directory)]),
+]
+
+/** Calls `changed` for each config or order file that changes in these directories, until the scope closes. */
+const watchFiles = (directories: ReadonlyArray<string>, changed: () => void, logger: Logger) =>
+  Effect.forEach([...new Set(directories)].filter(existsSync), (directory) =>
+    Effect.acquireRelease(
+      Effect.try({
+        try: () =>
+          watch(directory, (_, name) => {
+            if (name === null || /^orders$|\.toml$/.test(name)) changed()
+          }).on("error", changed),
+        catch: messageOf,
+      }),
+      (watcher) => Effect.sync(() => watcher.close()),
+    ).pipe(Effect.catchAll((why) => Effect.sync(() => logger.warn(`Changes in ${directory} will be missed: ${why}`)))),
+  )
+
+/** Unlike `attemptPromise`, an interruption waits for `body` to end, so that no check outlives the worker. */
+const stoppable = <A>(body: (signal: AbortSignal) => Promise<A>): Effect.Effect<A, GcError> =>
+  Effect.suspend(() => {
+    let running: Promise<unknown> | undefined
+    const ended = Effect.promise(() => Promise.allSettled([running]))
+    return attemptPromise((signal) => (running = body(signal))).pipe(Effect.onInterrupt(() => ended))
+  })
+
+/** Serves until the scope closes. It resolves once the orders are in the store, with the handlers for a worker. */
+export const serveOrders = (
+  tools: Tools,
+  first: City,
+  logger: Logger,
+): Effect.Effect<Map<string, Handlers>, never, Scope.Scope> =>
+  Effect.gen(function* () {
+    const { ledger } = tools
+    const [changed, ready] = [yield* Effect.makeLatch(), yield* Effect.makeLatch()]
+    const checks = yield* Effect.makeSemaphore(CHECKS_AT_ONCE)
+    let current: Catalog | undefined
+    let directories: ReadonlyArray<string> = [first.path]
+    let said = new Set<string>()
+    const warn = (message: string): void => void (said.has(message) || (said.add(message), logger.warn(message)))
+    const sleep = (millis: number): Effect.Effect<void> =>
+      Effect.async((resume) => Effect.sync(ledger.committer.clock.after(millis, () => resume(Effect.void))))
+    const persistently = <A>(effect: Effect.Effect<A, GcError>): Effect.Effect<A> =>
+      Effect.catchAll(effect, ({ message }) => {
+        warn(`${message} Orders will keep trying.`)
+        return Effect.zipRight(sleep(RETRY_MS), persistently(effect))
+      })
+
+    /** A config that cannot be read leaves the orders as they were. */
+    const reload = Effect.gen(function* () {
+      const city = attempt(() => readCity(first.path))
+      yield* Effect.ignore(Effect.flatMap(city, (found) => attempt(() => (directories = directoriesOf(found)))))
+      // Files are read after they are watched, so no change falls between the two.
+      yield* watchFiles(directories, () => changed.unsafeOpen(), logger)
+      current = yield* Effect.flatMap(city, (found) => attempt(() => readCatalog(found)))
+      const problems = current.problems.map(formatDiagnostic)
+      for (const problem of problems) warn(problem)
+      said = new Set(problems)
+    }).pipe(Effect.catchAll(({ message }) => Effect.sync(() => warn(message))))
+
+    const follow = (catalog: Catalog): Effect.Effect<unknown> => {
+      const orders = [...catalog.orders.values()]
+      const patrols = orders
+        .filter(({ trigger }) => trigger.kind === "condition")
+        .map((order) =>
+          persistently(checks.withPermits(1)(stoppable((signal) => patrol(tools, catalog, order, signal)))).pipe(
+            Effect.map((trouble) => trouble && warn(`Order ${order.scopedName}: ${trouble}`)),
+            Effect.zipRight(sleep(catalog.patrolMs)),
+            Effect.forever,
+          ),
+        )
+      const events = persistently(stoppable((signal) => answerEvents(ledger, orders, signal)))
+      return Effect.all([events, ...patrols], { concurrency: "unbounded", discard: true })
+    }
+
+    const untilChanged = Effect.gen(function* () {
+      yield* changed.close
+      yield* reload
+      const catalog = current
+      if (catalog) yield* persistently(stoppable(() => syncOrders(ledger, catalog)))
+      if (catalog) yield* Effect.forkScoped(follow(catalog))
+      yield* ready.open
+      yield* changed.await
+      yield* Effect.sleep(SETTLE_MS)
+    })
+    const serving = yield* Effect.forkScoped(Effect.forever(Effect.scoped(untilChanged)))
+    yield* Effect.raceFirst(ready.await, Fiber.join(serving))
+    // Another process may have seen a new order first.
+    return firingHandlers(tools, (name) => (current?.orders.has(name) ? current : readCatalog(readCity(first.path))))
+  })
