@@ -52,7 +52,9 @@ export const secretsIn = (...environments: ReadonlyArray<Environment>): Array<st
   environments
     .flatMap((env) => Object.entries(env))
     .flatMap(([name, value = ""]) =>
-      SECRET.test(name) ? value.trim() : (/(?<=^\w+:\/\/[^:/]*:).*(?=@)|(?<=[?&]password=)[^&]*/.exec(value)?.[0] ?? []),
+      SECRET.test(name)
+        ? value.trim()
+        : (/(?<=^\w+:\/\/[^:/]*:).*(?=@)|(?<=[?&]password=)[^&]*/.exec(value)?.[0] ?? []),
     )
     .filter((secret) => secret.length >= SHORTEST_SECRET)
     .sort((a, b) => b.length - a.length)

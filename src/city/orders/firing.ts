@@ -18,6 +18,7 @@ import { findAgent, readRoster, rigOf } from "../config/agents.ts"
 import { type City, readCity } from "../config/city.ts"
 import { launch, prepare, type Prepared } from "../formulas/launch.ts"
 import { slingFormula } from "../sling/decide.ts"
+import type { SlingRequest } from "../sling/request.ts"
 import { prefixOf } from "../workspace.ts"
 import { type Catalog, findOrder } from "./catalog.ts"
 import { orderActor, variableProblem } from "./environment.ts"
@@ -38,6 +39,22 @@ export interface Tools {
 const TASK = "order"
 const STEP = "dispatch"
 const REASON_CHARS = 500
+
+const PLAIN_SLING: Omit<SlingRequest, "target" | "subject" | "vars"> = {
+  on: undefined,
+  title: undefined,
+  scopeKind: undefined,
+  scopeRef: undefined,
+  merge: undefined,
+  noFormula: false,
+  noConvoy: false,
+  owned: false,
+  reassign: false,
+  force: false,
+  keepGoing: false,
+  strict: false,
+  dryRun: false,
+}
 
 let tracking: { readonly bundle: Bundle; readonly plan: Plan } | undefined
 
@@ -134,7 +151,7 @@ const startFormula = async (
     },
   }
   const ids = idSource(prefixOf({ city, rig }))
-  const request = { subject: { kind: "formula", formula }, vars } as const
+  const request: SlingRequest = { ...PLAIN_SLING, target: pool, subject: { kind: "formula", formula }, vars }
   const start = (draft: Draft): void => {
     const firing = draft.get(runId)
     // The note is in the commit that starts the formula, so a second delivery finds it.

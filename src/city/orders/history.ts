@@ -111,7 +111,13 @@ export const sweep = (city: City, request: SweepRequest): Effect.Effect<Swept, G
     const labels = orders.length > 0 ? [...new Set(orders)].map(orderLabel) : [TRACKING_LABEL]
     const found = yield* Effect.forEach(labels, (label) => listBeads({ labels: [label], order: "newest" }))
     const roots = found.flat().filter(({ id, runId }) => isFiring(id) || (includeWork && id === runId))
-    const old = yield* attempt(() => expired(city, roots.filter(({ id }) => isFiring(id)), now))
+    const old = yield* attempt(() =>
+      expired(
+        city,
+        roots.filter(({ id }) => isFiring(id)),
+        now,
+      ),
+    )
     if (old.length > request.mostDeleted && !dryRun)
       return yield* new Refusal("limit_exceeded", `this would delete ${old.length} past firings. --confirm allows it.`)
     // What a worker holds is under way however long it takes, and returns by itself if that worker dies.

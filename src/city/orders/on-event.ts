@@ -36,7 +36,9 @@ export const nextEvent = async (
     const events = page.filter((event) => !isBookkeeping(order, event))
     const runIds = order.action.kind === "formula" ? events.flatMap(({ runId }) => runId ?? []) : []
     const roots = runIds.length > 0 ? await store.beads([...new Set(runIds)]) : []
-    const own = new Set(roots.filter(({ metadata }) => metadata[OrderKey.name] === order.scopedName).map(({ id }) => id))
+    const own = new Set(
+      roots.filter(({ metadata }) => metadata[OrderKey.name] === order.scopedName).map(({ id }) => id),
+    )
     const event = events.find(({ runId }) => runId === null || !own.has(runId))
     if (event) return { event, clear: event.seq - 1 }
     from = page.length < PAGE ? upTo : page.at(-1)!.seq

@@ -21,7 +21,15 @@ import { Queue } from "../../queue/queue.ts"
 import type { City } from "../config/city.ts"
 import { backendProblem, type Catalog, readCatalog } from "./catalog.ts"
 import { checkParams, firingHandlers, type FiringInput, idOf, type Tools } from "./firing.ts"
-import { type HistoryQuery, type PastFiring, pastFiring, readHistory, sweep, type SweepRequest, type Swept } from "./history.ts"
+import {
+  type HistoryQuery,
+  type PastFiring,
+  pastFiring,
+  readHistory,
+  sweep,
+  type SweepRequest,
+  type Swept,
+} from "./history.ts"
 import type { Order } from "./order.ts"
 import { serveOrders } from "./serve.ts"
 import { judge, type OrderStatus, statusOf, type Verdict } from "./status.ts"
@@ -53,7 +61,8 @@ const runByHand = (tools: Tools, catalog: Catalog, order: Order, { vars, force }
   Effect.gen(function* () {
     const { store } = tools.ledger.committer
     const problem = force ? undefined : backendProblem(order, store.name)
-    if (problem) return yield* new Refusal("conflict", `order "${order.name}" cannot run: ${problem}. --force allows it.`)
+    if (problem)
+      return yield* new Refusal("conflict", `order "${order.name}" cannot run: ${problem}. --force allows it.`)
     yield* attempt(() => checkParams(order, vars))
     const occasion = orderedId("by-hand")
     const id = firingId({ kind: "order", name: order.scopedName }, occasion)
@@ -75,7 +84,9 @@ const runByHand = (tools: Tools, catalog: Catalog, order: Order, { vars, force }
     const ended = attemptPromise(() => new Finishes(tools.ledger).of(id))
     // Someone who presses Ctrl-C does not want a worker to run it later.
     const cancel = Effect.ignore(commit((draft) => cancelRun(draft, id)))
-    return pastFiring(rootOf(yield* Effect.onInterrupt(Effect.zipRight(Effect.uninterruptible(start), ended), () => cancel)))
+    return pastFiring(
+      rootOf(yield* Effect.onInterrupt(Effect.zipRight(Effect.uninterruptible(start), ended), () => cancel)),
+    )
   }).pipe(Effect.scoped)
 
 export const ordersLayer = (city: City): Layer.Layer<Orders, never, WorkServices | Store> =>
@@ -105,7 +116,10 @@ export const ordersLayer = (city: City): Layer.Layer<Orders, never, WorkServices
         sweep: (request) => Effect.provide(sweep(city, request), services),
         work: (options = {}) =>
           Effect.flatMap(serveOrders(tools, city, options.logger ?? stderrLogger), (handlers) =>
-            Effect.provide(work({ ...options, handlers: new Map([...(options.handlers ?? []), ...handlers]) }), services),
+            Effect.provide(
+              work({ ...options, handlers: new Map([...(options.handlers ?? []), ...handlers]) }),
+              services,
+            ),
           ),
       }
     }),

@@ -25,7 +25,12 @@ type Command = Pick<ProcessSpec, "tag" | "signal"> & {
   readonly env: Environment
 }
 
-export const runShell = async (processes: ProcessesService, city: City, order: Order, command: Command): Promise<Ran> => {
+export const runShell = async (
+  processes: ProcessesService,
+  city: City,
+  order: Order,
+  command: Command,
+): Promise<Ran> => {
   const { rig } = order
   if (rig && !rig.path) return { failure: `rig ${rig.name} has no path on this machine`, exited: false, kept: {} }
   const { text, ...spec } = command
@@ -55,4 +60,5 @@ export const runCheck = (
   order: Order,
   { check, timeoutMs }: Extract<OrderTrigger, { kind: "condition" }>,
   signal: AbortSignal,
-): Promise<Ran> => runShell(processes, city, order, { text: check, timeoutMs, env: {}, tag: orderedId("check"), signal })
+): Promise<Ran> =>
+  runShell(processes, city, order, { text: check, timeoutMs, env: {}, tag: orderedId("check"), signal })

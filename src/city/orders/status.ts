@@ -30,7 +30,8 @@ export const statusOf = (
 ): OrderStatus => {
   const { trigger } = order
   const hold = holdOn(catalog, order, committer.store.name)
-  if (hold || (trigger.kind !== "cron" && trigger.kind !== "cooldown")) return { order, hold, schedule, next: undefined }
+  if (hold || (trigger.kind !== "cron" && trigger.kind !== "cooldown"))
+    return { order, hold, schedule, next: undefined }
   const stored = JSON.stringify(schedule?.trigger) === JSON.stringify(trigger) ? schedule?.due : undefined
   const next = stored ?? nextFiring(trigger, schedule?.last?.at, committer.clock.now()) ?? undefined
   return { order, hold, schedule, next }

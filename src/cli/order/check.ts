@@ -24,7 +24,13 @@ export const check: Command = command({
           reason,
         }))
         const due = orders.filter((order) => order.due).length
-        const rows = orders.map((order) => [order.name, order.trigger, order.rig, order.due ? "yes" : "no", order.reason])
+        const rows = orders.map((order) => [
+          order.name,
+          order.trigger,
+          order.rig,
+          order.due ? "yes" : "no",
+          order.reason,
+        ])
         yield* json
           ? printResult({ any_due: due > 0, orders_total: orders.length, due_total: due, orders })
           : print(rows.length > 0 ? table(["NAME", "TRIGGER", "RIG", "DUE", "REASON"], rows) : "No orders found.")

@@ -11,7 +11,11 @@ const HEAD = ["NAME", "TYPE", "TRIGGER", "INTERVAL/SCHED", "RIG", "TARGET", "NEX
 
 const row = (status: OrderStatus): Array<string | undefined> => {
   const { name, action, trigger, written, rig } = status.order
-  const timings: Record<string, string | undefined> = { cooldown: written.interval, cron: written.schedule, event: written.on }
+  const timings: Record<string, string | undefined> = {
+    cooldown: written.interval,
+    cron: written.schedule,
+    event: written.on,
+  }
   const target = action.kind === "formula" ? action.pool : undefined
   return [name, action.kind, trigger.kind, timings[trigger.kind], rig?.name, target, nextText(status)]
 }

@@ -41,7 +41,10 @@ export const nextText = ({ hold, next }: OrderStatus): string | undefined => {
 }
 
 /** The column headed RIG is left out unless some row has one. */
-export const table = (head: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyArray<string | undefined>>): Array<string> => {
+export const table = (
+  head: ReadonlyArray<string>,
+  rows: ReadonlyArray<ReadonlyArray<string | undefined>>,
+): Array<string> => {
   const rig = head.indexOf("RIG")
   const hasRigs = rows.some((row) => row[rig] !== undefined)
   return columns([head, ...rows].map((row) => row.map((cell) => cell ?? "-").filter((_, at) => hasRigs || at !== rig)))

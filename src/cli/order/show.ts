@@ -22,7 +22,9 @@ const describe = (status: OrderStatus): Array<string> => {
       ? {
           Exec: action.command,
           Timeout: formatDuration(timeoutMs),
-          Env: shownEnv(action.env).map((pair) => pair.join("=")).join(" "),
+          Env: shownEnv(action.env)
+            .map((pair) => pair.join("="))
+            .join(" "),
         }
       : { Formula: action.formula, Target: action.pool }),
     Trigger: trigger.kind,
@@ -31,7 +33,9 @@ const describe = (status: OrderStatus): Array<string> => {
     Zone: trigger.kind === "cron" ? trigger.timezone : undefined,
     Check: written.check,
     On: written.on,
-    Params: Object.entries(params).map(([param, required]) => (required ? `${param} (required)` : param)).join(", "),
+    Params: Object.entries(params)
+      .map(([param, required]) => (required ? `${param} (required)` : param))
+      .join(", "),
     Last: last && timestamp(last.at),
     Next: nextText(status),
     Source: source,

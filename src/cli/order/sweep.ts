@@ -24,7 +24,8 @@ export const sweepTracking: Command = command({
         const threshold = Number(process.env["GC_BULK_DELETE_CONFIRM_THRESHOLD"]) || 20
         const swept = yield* orders.sweep({ ...request, staleMs, mostDeleted: confirm ? Infinity : threshold })
         const [cancel, remove] = request.dryRun ? ["Would cancel", "delete"] : ["Cancelled", "deleted"]
-        if (!quiet) yield* print(`${cancel} ${swept.canceled} stale run(s), and ${remove} ${swept.deleted} past firing(s).`)
+        if (!quiet)
+          yield* print(`${cancel} ${swept.canceled} stale run(s), and ${remove} ${swept.deleted} past firing(s).`)
       }),
     ),
 })

@@ -13,9 +13,7 @@ export interface CronTrigger {
 
 /** `every` keeps its beat, and `cooldown` counts from the last firing. `outside` fires only when it is told to. */
 export type Trigger =
-  | CronTrigger
-  | { readonly kind: "every" | "cooldown"; readonly millis: number }
-  | { readonly kind: "outside" }
+  CronTrigger | { readonly kind: "every" | "cooldown"; readonly millis: number } | { readonly kind: "outside" }
 
 const nextMatch = ({ expression, timezone, bothDays = false }: CronTrigger, after: number): number | null =>
   new Cron(expression, { ...(timezone && { timezone }), domAndDow: bothDays, sloppyRanges: true })
