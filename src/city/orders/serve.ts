@@ -65,7 +65,10 @@ export const serveOrders = (
     let current: Catalog | undefined
     let directories: ReadonlyArray<string> = [first.path]
     let said = new Set<string>()
-    const warn = (message: string): void => void (said.has(message) || (said.add(message), logger.warn(message)))
+    const warn = (message: string): void => {
+      if (!said.has(message)) logger.warn(message)
+      said.add(message)
+    }
     const sleep = (millis: number): Effect.Effect<void> =>
       Effect.async((resume) => Effect.sync(ledger.committer.clock.after(millis, () => resume(Effect.void))))
     const persistently = <A>(effect: Effect.Effect<A, GcError>): Effect.Effect<A> =>
