@@ -1,4 +1,3 @@
-import { parseDuration } from "../base/duration.ts"
 import { Refusal } from "../base/errors.ts"
 import { orderedId } from "../base/ids.ts"
 import { settle } from "../engine/flow/settle.ts"
@@ -17,9 +16,9 @@ import {
 } from "../engine/schedule/record.ts"
 import { cronProblem, type Trigger, zoneProblem } from "../engine/schedule/trigger.ts"
 import type { Runnable } from "./definition.ts"
+import { type Duration, millisIn } from "./duration.ts"
 import { checkOptions } from "./options.ts"
 import { newRun, type StartOptions } from "./start.ts"
-import type { Duration } from "./workflow.ts"
 
 type When =
   | {
@@ -43,7 +42,7 @@ export type ScheduleOptions<Input = unknown> = When &
     /** Start a run even while the last is unfinished. By default that firing is skipped. */
     readonly overlap?: boolean
     /** For each run, as for `start`. */
-    readonly run?: Omit<StartOptions, "key" | "transaction">
+    readonly run?: Omit<StartOptions, "key" | "transaction" | "delay">
   }
 
 export interface ScheduleStatus {
@@ -87,10 +86,8 @@ const triggerOf = (name: string, { cron, every, timezone }: When): Trigger => {
   const refuse = (problem: string): Refusal => new Refusal("invalid_argument", `Schedule "${name}": ${problem}`)
   if ((cron === undefined) === (every === undefined)) throw refuse("give either cron or every.")
   if (cron === undefined) {
-    const millis = typeof every === "number" ? every : (parseDuration(String(every)) ?? NaN)
     if (timezone !== undefined) throw refuse("timezone is only for cron.")
-    if (millis >= 1 && millis < 1e14) return { kind: "every", millis: Math.round(millis) }
-    throw refuse(`every must be a duration such as "5m", of 1ms or more, not ${JSON.stringify(every)}.`)
+    return { kind: "every", millis: millisIn(`Schedule "${name}": every`, every) }
   }
   const trigger = { kind: "cron", expression: String(cron), timezone: timezone ?? "UTC" } as const
   const [inCron, inZone] = [cronProblem(trigger), zoneProblem(trigger.timezone)]
@@ -141,8 +138,8 @@ export const scheduling = (ledger: LedgerService): Scheduling => ({
     const { name = workflow.name, overlap = false, input, run: settings = {} } = options
     if (typeof name !== "string" || !/^\P{Cc}{1,1000}$/u.test(name))
       throw new Refusal("invalid_argument", "A schedule's name must be 1 to 1000 printable characters.")
-    if ("key" in settings || "transaction" in settings)
-      throw new Refusal("invalid_argument", "A schedule's runs can have neither a key nor a transaction.")
+    const unfit = ["key", "transaction", "delay"].find((option) => option in settings)
+    if (unfit) throw new Refusal("invalid_argument", `A schedule's runs cannot have a ${unfit}.`)
     const trigger = triggerOf(name, options)
     const spec = { kind: "schedule", name, trigger, overlap, run: await newRun(workflow, input, settings) } as const
     await ledger.committer.submit(ledger.actor, (draft) => defineSchedule(draft, spec), scheduleId(spec.kind, name))

@@ -122,7 +122,7 @@ describe.each(STORES)("orders on $name", ({ fresh }) => {
 
   it("gives a formula its event, and does not answer what that formula does", async () => {
     const { worker } = setUp(await fresh(), {
-      "formulas/look.toml": `formula = "look"\n${V2}\n[[steps]]\nid = "a"\ntitle = "Look at {{event_subject}}"`,
+      "formulas/look.toml": `formula = "look"\n${V2}\n[[steps]]\nid = "a"\ntitle = "Look at {{event_subject}}"\ndescription = "{{event}}"`,
       "orders/look.toml": order('trigger = "event"\non = "bead.created"\nformula = "look"'),
     })
     const { create, close, reached, store, run, orders } = await worker()
@@ -132,6 +132,7 @@ describe.each(STORES)("orders on $name", ({ fresh }) => {
       const firings = await reached("look", ...Array<string>(count).fill("completed"))
       const step = (await store.beadsOfRuns([firings.at(-1)!.work!])).find(({ id, runId }) => id !== runId)!
       expect(step.title).toBe(`Look at tc-${count}`)
+      expect(JSON.parse(step.description)).toMatchObject({ payload: { bead: { title: `tc-${count}` } } })
       await close(step.id)
     }
     expect(await run(orders.check)).toMatchObject([{ reason: "event: no matching events" }])
@@ -173,6 +174,7 @@ describe.each(STORES)("orders on $name", ({ fresh }) => {
     const [fired, failed] = events.filter(({ subject }) => subject === "leak")
     expect([fired!.type, failed!.type]).toEqual(["order.fired", "order.failed"])
     expect(failed!.payload!["output"]).toMatch(/100000\n\[\] \[redacted\]\nno \[redacted\]\n$/)
+    expect(failed!.extras).toEqual({ message: "exited with 1: no [redacted]" })
     expect(JSON.stringify(failed).length).toBeLessThan(4000)
     const beads = await store.scan({ order: "oldest" })
     const own = await store.scan({ phases: ["own"], order: "oldest" })

@@ -2,7 +2,6 @@
 // left of it is the order's history.
 import { dirname, join } from "node:path"
 import { Refusal } from "../../base/errors.ts"
-import type { Json } from "../../base/json.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
 import { isClosed, revise } from "../../engine/bead.ts"
 import { idSource } from "../../engine/beads/create.ts"
@@ -28,7 +27,7 @@ import { runShell } from "./shell.ts"
 export interface FiringInput {
   readonly order: string
   readonly vars?: Vars
-  readonly event?: { readonly seq: number; readonly type: string; readonly subject: string } & Json
+  readonly event?: { readonly seq: number; readonly type: string; readonly subject?: string }
 }
 
 export interface Tools {
@@ -77,7 +76,8 @@ export const specOf = (city: City, { scopedName: name, trigger, overlap }: Order
     run: {
       id: "",
       bundle,
-      plan: { ...plan, root: { ...plan.root, labels: [TRACKING_LABEL, orderLabel(name)] } },
+      // Retention spares the latest runs of each name.
+      plan: { ...plan, name: `order:${name}`, root: { ...plan.root, labels: [TRACKING_LABEL, orderLabel(name)] } },
       settings: { place: { dir: city.path, city: city.path }, handlers: { task: TASK, steps: "all" }, ephemeral: true },
       input: JSON.stringify({ order: name } satisfies FiringInput),
       title: `order:${name}`,
@@ -104,7 +104,7 @@ const factsOf = ({ input: { event }, vars }: StepContext<FiringInput>): Vars => 
     event: JSON.stringify(event),
     event_seq: String(event.seq),
     event_type: event.type,
-    event_subject: event.subject,
+    event_subject: event.subject ?? "",
   }),
 })
 

@@ -7,10 +7,11 @@ import { type Bead, isClosed, outcomeOf } from "../../engine/bead.ts"
 import { cancelRun } from "../../engine/flow/runs.ts"
 import { commit, Ledger } from "../../engine/ledger.ts"
 import { listBeads, withStore } from "../../engine/read/beads.ts"
+import { policyOf } from "../../engine/retention/policy.ts"
 import { isFiring, OrderKey, orderLabel, TRACKING_LABEL } from "../../engine/schedule/names.ts"
 import type { Store } from "../../engine/store.ts"
 import type { City } from "../config/city.ts"
-import { lastSet } from "../config/section.ts"
+import { cityRetention } from "../retention.ts"
 
 export interface PastFiring {
   readonly id: string
@@ -87,18 +88,15 @@ export interface Swept {
   readonly deleted: number
 }
 
-const KEEP_MS = 7 * 864e5
 const KEEP_LATEST = 10
 const BATCH = 100
 
-const expired = (city: City, firings: ReadonlyArray<Bead>, now: number): Array<Bead> => {
-  const policies = city.files.map((file) => file.section("beads").section("policies").section("order_tracking"))
-  const keepMs = lastSet(policies, (policy) => policy.duration("delete_after_close")) ?? KEEP_MS
+const expired = (firings: ReadonlyArray<Bead>, before: number): Array<Bead> => {
   const counts = new Map<string | undefined, number>()
   return firings.filter(isClosed).filter(({ metadata, closedAt }) => {
     const newer = counts.get(metadata[OrderKey.name]) ?? 0
     counts.set(metadata[OrderKey.name], newer + 1)
-    return newer >= KEEP_LATEST && closedAt! < now - keepMs
+    return newer >= KEEP_LATEST && closedAt! < before
   })
 }
 
@@ -111,12 +109,11 @@ export const sweep = (city: City, request: SweepRequest): Effect.Effect<Swept, G
     const labels = orders.length > 0 ? [...new Set(orders)].map(orderLabel) : [TRACKING_LABEL]
     const found = yield* Effect.forEach(labels, (label) => listBeads({ labels: [label], order: "newest" }))
     const roots = found.flat().filter(({ id, runId }) => isFiring(id) || (includeWork && id === runId))
-    const old = yield* attempt(() =>
-      expired(
-        city,
-        roots.filter(({ id }) => isFiring(id)),
-        now,
-      ),
+    const told = yield* attempt(() => cityRetention(city))
+    const keepMs = yield* commit((draft) => policyOf(draft, told).ephemeral)
+    const old = expired(
+      roots.filter(({ id }) => isFiring(id)),
+      now - keepMs,
     )
     if (old.length > request.mostDeleted && !dryRun)
       return yield* new Refusal("limit_exceeded", `this would delete ${old.length} past firings. --confirm allows it.`)

@@ -1,5 +1,6 @@
 // Orders that answer events. One follower wakes them all. Each then fires once for each event, in turn, and moves
 // its cursor in the commit that fires, so neither a restart nor a second worker skips or repeats one.
+import * as Effect from "effect/Effect"
 import { LIMITS } from "../../base/limits.ts"
 import { EventType, type StoredEvent } from "../../engine/event.ts"
 import { settle } from "../../engine/flow/settle.ts"
@@ -9,9 +10,10 @@ import { readEvents } from "../../engine/read/events.ts"
 import { fire } from "../../engine/schedule/fire.ts"
 import { isFiring, OrderKey } from "../../engine/schedule/names.ts"
 import { findSchedule, openWork, readOpenWork, readSchedule } from "../../engine/schedule/record.ts"
-import type { StoreService } from "../../engine/store.ts"
+import { Store, type StoreService } from "../../engine/store.ts"
+import { eventsJson } from "../events.ts"
 import { orderActor } from "./environment.ts"
-import { type FiringInput, idOf } from "./firing.ts"
+import { idOf } from "./firing.ts"
 import type { Order } from "./order.ts"
 
 const PAGE = 64
@@ -47,11 +49,14 @@ export const nextEvent = async (
 }
 
 /** The event goes into an environment variable, which has no room for a large payload. */
-const inputOf = (order: Order, { seq, type, at, actor, subject, runId, payload }: StoredEvent): string => {
-  const fits = Buffer.byteLength(JSON.stringify(payload)) <= LIMITS.logBytes
-  const event = { seq, type, ts: new Date(at).toISOString(), actor, subject, run_id: runId ?? undefined }
-  const rest = fits ? { payload: payload ?? undefined } : { payload_omitted: true }
-  return JSON.stringify({ order: order.scopedName, event: { ...event, ...rest } } satisfies FiringInput)
+const inputOf = async (store: StoreService, order: Order, stored: StoredEvent): Promise<string> => {
+  const printed = Effect.provideService(eventsJson([stored], { types: [], payload: [] }), Store, store)
+  const read = await Effect.runPromise(Effect.either(printed))
+  if (read._tag === "Left") throw read.left
+  const [whole] = read.right
+  const fits = Buffer.byteLength(JSON.stringify(whole)) <= LIMITS.logBytes
+  const event = fits ? whole : { ...whole, payload: undefined, message: undefined, truncated: true }
+  return JSON.stringify({ order: order.scopedName, event })
 }
 
 class Responder {
@@ -79,7 +84,7 @@ class Responder {
       const { event, clear } = await nextEvent(committer.store, order, this.on, Math.max(seen.cursor, this.clear))
       this.clear = clear
       if (!event) return void (this.caughtUp = true)
-      const firing = { occasion: `event ${event.seq}`, input: inputOf(order, event) }
+      const firing = { occasion: `event ${event.seq}`, input: await inputOf(committer.store, order, event) }
       const answer = (draft: Draft): void => {
         const schedule = findSchedule(draft, id)!
         if (schedule.cursor !== seen.cursor || (!schedule.overlap && openWork(draft, schedule).length > 0)) return

@@ -19,6 +19,7 @@ import { work, type WorkOptions, type WorkServices } from "../../engine/work.ts"
 import type { Vars } from "../../formula/plan.ts"
 import { Queue } from "../../queue/queue.ts"
 import type { City } from "../config/city.ts"
+import { cityRetention } from "../retention.ts"
 import { backendProblem, type Catalog, readCatalog } from "./catalog.ts"
 import { checkParams, firingHandlers, type FiringInput, idOf, type Tools } from "./firing.ts"
 import {
@@ -51,7 +52,7 @@ export interface OrdersService {
   run(order: Order, request: ByHand): Effect.Effect<PastFiring, GcError>
   history(query: HistoryQuery): Effect.Effect<ReadonlyArray<PastFiring>, GcError>
   sweep(request: SweepRequest): Effect.Effect<Swept, GcError>
-  /** Runs a queue worker that also fires the city's orders, until the scope closes, and gives its id. */
+  /** Runs a queue worker that also fires the city's orders and applies its retention, until the scope closes, and gives its id. */
   work(options?: WorkOptions): Effect.Effect<string, GcError, Scope.Scope>
 }
 
@@ -115,12 +116,12 @@ export const ordersLayer = (city: City): Layer.Layer<Orders, never, WorkServices
         history: (query) => Effect.provide(readHistory(query), services),
         sweep: (request) => Effect.provide(sweep(city, request), services),
         work: (options = {}) =>
-          Effect.flatMap(serveOrders(tools, city, options.logger ?? stderrLogger), (handlers) =>
-            Effect.provide(
-              work({ ...options, handlers: new Map([...(options.handlers ?? []), ...handlers]) }),
-              services,
-            ),
-          ),
+          Effect.gen(function* () {
+            const retention = yield* attempt(() => cityRetention(city))
+            const ours = yield* serveOrders(tools, city, options.logger ?? stderrLogger)
+            const handlers = new Map([...(options.handlers ?? []), ...ours])
+            return yield* Effect.provide(work({ retention, ...options, handlers }), services)
+          }),
       }
     }),
   )

@@ -48,7 +48,7 @@ export const fire = (draft: Draft, schedule: Schedule, firing: Firing): string =
     ...template,
     id,
     bundle,
-    plan: { ...plan, vars, root: { ...plan.root, labels: schedule.labels } },
+    plan: { ...plan, name: schedule.workflow, vars, root: { ...plan.root, labels: schedule.labels } },
     input: firing.input ?? template.input,
     metadata: { ...template.metadata, ...firing.metadata, [Key.scheduleId]: scheduleId(kind, name) },
   })

@@ -4,6 +4,7 @@ import { Key } from "../../base/keys.ts"
 import { type Bead, isControl, outcomeOf, type StepBead } from "../bead.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { ownOf } from "../own.ts"
+import { clip } from "../worker/result.ts"
 import { fire } from "./fire.ts"
 import { isFiring, OrderEvent, OrderKey } from "./names.ts"
 import { findSchedule, openWork, putSchedule, type Schedule } from "./record.ts"
@@ -40,12 +41,12 @@ const announceEnd = (draft: Draft, root: StepBead): void => {
     passed ? OrderEvent.completed : OrderEvent.failed,
     { id: metadata[OrderKey.name]!, runId: root.id },
     {
-      message: passed ? undefined : (metadata[Key.failureReason] ?? "It was cancelled.").slice(0, TAIL_CHARS),
       exit_code: exitCode === undefined ? undefined : Number(exitCode),
-      output: tails.length > 0 ? Buffer.from(tails.join("")).toString() : undefined,
+      output: tails.length > 0 ? clip(tails.join("")) : undefined,
       wisp_id: metadata[OrderKey.work],
       cause: metadata[OrderKey.cause],
     },
+    passed ? undefined : { message: clip(metadata[Key.failureReason] ?? "It was cancelled.", TAIL_CHARS) },
   )
 }
 
