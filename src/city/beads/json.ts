@@ -35,6 +35,11 @@ export interface BeadJson {
   readonly created_by?: string | undefined
   readonly closed_at?: string | undefined
   readonly close_reason?: string | undefined
+  readonly await_type?: string | undefined
+  readonly await_id?: string | undefined
+  /** Nanoseconds. */
+  readonly timeout?: number | undefined
+  readonly expires_at?: string | undefined
 }
 
 /** The bead at the other end of an edge. */
@@ -70,6 +75,16 @@ export const briefJson = (bead: Bead, needs: ReadonlyArray<Edge> = []): BeadJson
   defer_until: bead.deferUntil === null ? undefined : timestamp(bead.deferUntil),
 })
 
+const gateJson = ({ step, alarm }: Bead): Partial<BeadJson> | undefined =>
+  step?.action.kind === "gate"
+    ? {
+        await_type: step.action.type || undefined,
+        await_id: step.action.id || undefined,
+        timeout: step.action.timeoutMs && step.action.timeoutMs * 1e6,
+        expires_at: alarm === null ? undefined : timestamp(alarm),
+      }
+    : undefined
+
 export const fullJson = (bead: Bead, needs: ReadonlyArray<Edge> = []): BeadJson => ({
   ...briefJson(bead, needs),
   design: bead.details.design || undefined,
@@ -77,6 +92,7 @@ export const fullJson = (bead: Bead, needs: ReadonlyArray<Edge> = []): BeadJson 
   created_by: bead.details.createdBy,
   closed_at: bead.closedAt === null ? undefined : timestamp(bead.closedAt),
   close_reason: bead.details.closeReason,
+  ...gateJson(bead),
 })
 
 /** The edges at one end of each bead, by its id. */

@@ -9,6 +9,7 @@ export const bd: Command = command({
     ready: async () => (await import("./ready.ts")).ready,
     update: async () => (await import("./update.ts")).update,
     close: async () => (await import("./close.ts")).close,
+    gate: async () => (await import("./gate.ts")).gate,
     dep: async () => (await import("./dep.ts")).dep,
   },
 })

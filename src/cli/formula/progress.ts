@@ -5,18 +5,9 @@ import { formatDuration } from "../../base/duration.ts"
 import { parseJson } from "../../base/json.ts"
 import { Key } from "../../base/keys.ts"
 import { type Bead, isControl } from "../../engine/bead.ts"
-import { type StepState, type StepStatus, summarize } from "../../engine/read/summary.ts"
+import { type StepStatus, summarize } from "../../engine/read/summary.ts"
 import { oneLine, print, printRaw } from "../output.ts"
-
-const ICONS: Readonly<Record<StepState, string>> = {
-  waiting: "·",
-  ready: "○",
-  running: "▶",
-  passed: "✓",
-  failed: "✗",
-  skipped: "-",
-  canceled: "-",
-}
+import { ICONS } from "../run/step.ts"
 
 const TAIL_LINES = 20
 const TAIL_WIDTH = 200
@@ -43,8 +34,14 @@ const heading = ({ state, id, title }: StepStatus): string => oneLine(`${ICONS[s
 const needsSomeone = ({ state }: StepStatus, bead: Bead): boolean =>
   state === "ready" && bead.task === null && !isControl(bead)
 
-const liveLine = (step: StepStatus, bead: Bead): string =>
-  needsSomeone(step, bead) ? `${heading(step)}  (waits for: gc bd close ${bead.id})` : heading(step)
+const isHeld = ({ waitingFor }: StepStatus): boolean => ["timer", "signal", "limit"].includes(waitingFor?.kind ?? "")
+
+const liveLine = (step: StepStatus, bead: Bead): string => {
+  const { what, until } = step.waitingFor ?? {}
+  if (isHeld(step))
+    return oneLine(`${heading(step)}  (waits for ${what}${until ? `, until ${until.toISOString()}` : ""})`)
+  return needsSomeone(step, bead) ? `${heading(step)}  (waits for: gc bd close ${bead.id})` : heading(step)
+}
 
 const endLines = (step: StepStatus, { metadata }: Bead): ReadonlyArray<string> => {
   if (step.state === "passed") return [heading(step), ...tail(metadata[Key.stdout])]
@@ -105,11 +102,11 @@ export const makeProgress = (): Progress => {
   const show: Progress["show"] = (beads) =>
     Effect.gen(function* () {
       const byId = new Map(beads.map((bead) => [bead.id, bead]))
-      const { steps, state, startedAt } = summarize(beads, Date.now())
+      const { steps, startedAt, endedAt } = summarize(beads, Date.now())
       const pairs = innermostFirst(steps).map((step) => [step, byId.get(step.beadId)!] as const)
       const ends = new Map(pairs.map(([step, bead]) => [step.id, bead.closedAt]))
       const live = pairs.filter(
-        ([step, bead]) => needsSomeone(step, bead) || (step.state === "running" && bead.pending === 0),
+        ([step, bead]) => needsSomeone(step, bead) || isHeld(step) || (step.state === "running" && bead.pending === 0),
       )
       const entries: Array<Entry> = [
         ...pairs.flatMap(([step, bead]) =>
@@ -127,7 +124,7 @@ export const makeProgress = (): Progress => {
       const news = entries.filter(({ key }) => !printed.has(key) && printed.add(key)).toSorted((a, b) => a.at - b.at)
       yield* clear
       yield* print(news.flatMap(({ lines }) => lines()))
-      if (!isTerminal || state !== "running") return
+      if (!isTerminal || endedAt) return
 
       const done = pairs.filter(([, bead]) => bead.closedAt !== null).length
       const footer = [

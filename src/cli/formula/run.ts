@@ -13,6 +13,7 @@ import { type Action, type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { anyWorkspace, creating, reading, updating } from "../layers.ts"
 import { columns, oneLine, print, printError, printResult } from "../output.ts"
+import { stepJson } from "../run/step.ts"
 import { makeProgress } from "./progress.ts"
 
 const preview = (formula: string, [, ...beads]: ReadonlyArray<StepBead>, json: boolean): Action => {
@@ -41,7 +42,7 @@ const conclude = (beads: ReadonlyArray<Bead>, json: boolean): Action => {
     root_id: id,
     state,
     outputs: outputsOf(beads),
-    steps: steps.map(({ beadId, ...step }) => ({ ...step, bead_id: beadId })),
+    steps: steps.map(stepJson),
   })
   return Effect.as(json ? printResult(fields()) : (exitCode === 0 ? print : printError)(message), exitCode)
 }
@@ -53,7 +54,7 @@ const watch = (workspace: Workspace, { id, resumed }: Begun, concurrency: number
     if (!json) yield* print(resumed ? `Resuming run ${id}` : `Started run ${id}`)
     const ways = [
       `To go on, run the same command again, or: gc formula run --resume ${id}`,
-      `To cancel: gc bd close --force ${id}`,
+      `To cancel: gc run cancel ${id}`,
       // It is not spelt out, since it may hold a password.
       ...(workspace.origin === "--store" ? ["Give either the same --store."] : []),
     ].join("\n")

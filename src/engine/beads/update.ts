@@ -123,7 +123,7 @@ export const closeBead = (
   if (isGuarded(bead)) {
     const isRoot = bead.id === bead.runId
     if (!isRoot || !options.force) {
-      const cancel = `To cancel its run: gc bd close --force ${bead.runId}`
+      const cancel = `To cancel its run: gc run cancel ${bead.runId}`
       throw new Refusal("conflict", `Only the engine closes ${id}, when the steps under it have ended. ${cancel}`)
     }
     cancelRun(draft, id)
