@@ -9,7 +9,9 @@ import { fanOut, sharedFanOut } from "./workloads/fan-out.mjs"
 import { compileGrowth, runGrowth, SHAPES } from "./workloads/growth.mjs"
 import { idle } from "./workloads/idle.mjs"
 import { recovery, startLatency } from "./workloads/latency.mjs"
+import { eventOrder, idleCity } from "./workloads/orders.mjs"
 import { closedLoop, throughput } from "./workloads/throughput.mjs"
+import { cronLateness, keyedRate, mapRate, timerLateness } from "./workloads/waiting.mjs"
 
 const ratio = (test, bound) => ({ of: "ratio", test, bound })
 const figure = (test, bound) => ({ of: "figure", test, bound })
@@ -17,6 +19,9 @@ const onServers = (postgres, mysql = null) => ({ postgres, mysql })
 
 /** One a step, and a tenth for what is not a step: starting the run, reading its result, checkpoints. */
 const ONCE_A_STEP = figure("<=", 1.1)
+
+const ON_TIME = { sqlite: figure("<=", 50), ...onServers(figure("<=", 50)) }
+const everywhere = (target) => ({ sqlite: target, ...onServers(target, target) })
 
 const w1 = throughput()
 const w2 = chain()
@@ -128,6 +133,23 @@ const ROWS = [
     { unit: "MB", ...forAll(idle), figure: "rss" },
     { sqlite: figure("<", 100) },
   ),
+  row("late-timer", "a timer's lateness, 99th percentile", { unit: "ms", workload: timerLateness }, ON_TIME),
+  row("late-cron", "a cron firing's lateness, 99th percentile", { unit: "ms", workload: cronLateness }, ON_TIME),
+  row("late-event", "event to its order's command", { unit: "ms", workload: eventOrder }, ON_TIME),
+  row(
+    "asleep-cpu",
+    "1,000 orders and 100,000 sleeping runs, share of a core",
+    { unit: "%", workload: idleCity, figure: "cpu" },
+    { sqlite: figure("<", 0.1), ...onServers(figure("<", 0.5), figure("<", 1)) },
+  ),
+  row(
+    "asleep-rss",
+    "the same, resident memory",
+    { unit: "MB", workload: idleCity, figure: "rss" },
+    everywhere(figure("<", 120)),
+  ),
+  row("flow-map", "a map of 10,000, 100 at a time", { ...rate, workload: mapRate }, everywhere(null)),
+  row("flow-keyed", "2,000 runs over 20 keys, 5 at a time each", { ...rate, workload: keyedRate }, everywhere(null)),
   ...commandRows("cli", "", commands()),
   ...commandRows("cli100k", ", 100,000 closed beads", commands({ closedBeads: 100_000 })),
   ...growthRows("compile", compileGrowth),

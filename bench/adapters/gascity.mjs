@@ -3,8 +3,9 @@
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { nameOf, stepsOf, writeFormula } from "./gascity-formulas.mjs"
+import { waitingWorkflows } from "./gascity-waiting.mjs"
 
-export const open = async ({ role, store, jobs, concurrency, step, dir, dist }) => {
+export const open = async ({ role, store, jobs, concurrency, step, dir, dist, waiting }) => {
   const { loadFormula, openEngine, workflow } = await import(pathToFileURL(join(dist, "lib", "index.js")).href)
 
   const build = (job) =>
@@ -23,12 +24,14 @@ export const open = async ({ role, store, jobs, concurrency, step, dir, dist }) 
   const flows = new Map()
   for (const job of jobs) flows.set(nameOf(job), job.toml ? await load(job) : build(job))
 
-  const engine = await openEngine({ store, workflows: [...flows.values()] })
+  const extra = waiting ? waitingWorkflows(workflow) : undefined
+  const engine = await openEngine({ store, workflows: [...flows.values(), ...(extra?.flows ?? [])] })
   if (role === "worker") await engine.work({ concurrency })
 
   const start = (job, tag) => engine.start(flows.get(nameOf(job)), tag ? { tag } : {})
   return {
     start,
+    waiting: extra?.commandsOn(engine),
     run: (job, count) => Promise.all(Array.from({ length: count }, async () => (await start(job)).result())),
     // From the file to the plan. The second half is what `start` does before it writes, and has no public name.
     compile: async (job) => (await loadFormula(files.get(nameOf(job))))[Symbol.for("gascity/definition")]().prepare({}),

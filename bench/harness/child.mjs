@@ -60,6 +60,7 @@ const commands = {
   },
   // Only workloads that no peer does use these.
   compile: (job) => timed(() => engine.compile(job)),
+  waiting: ({ name, argument }) => engine.waiting[name](argument),
   close: () => engine.close(),
 }
 

@@ -48,5 +48,8 @@ export const runTrial = (workload, contestant, { dist, databases, delayMs, size,
       for (let rep = 0; rep < reps; rep++) samples.push(await measure())
       return samples
     }
-    return await Promise.race([workload.measure({ dir, dist, proxy, launch, open, scaled, repeat }), failure])
+    return await Promise.race([
+      workload.measure({ dir, dist, store, defer, proxy, launch, open, scaled, repeat }),
+      failure,
+    ])
   })

@@ -40,6 +40,11 @@ export const Key = {
   scopeKind: "gc.scope_kind",
   invocation: "gc.invocation",
   scheduleId: "gc.schedule_id",
+  /** The order's scoped name, on the root of each firing and of the formula that it starts. */
+  orderName: "gc.order_name",
+  /** On a firing: the root of the formula that it started, and the type of the event that it answers. */
+  orderWork: "gc.order_work",
+  orderCause: "gc.order_cause",
 
   // A control's settings.
   maxAttempts: "gc.max_attempts",

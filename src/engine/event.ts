@@ -9,6 +9,15 @@ export const EventType = {
   claimRevoked: "bead.claim_revoked",
   checkRan: "check.ran",
   runFinished: "run.finished",
+  runSignaled: "run.signaled",
+  runPaused: "run.paused",
+  runResumed: "run.resumed",
+  runRetried: "run.retried",
+  stepLog: "step.log",
+  stepProgress: "step.progress",
+  orderFired: "order.fired",
+  orderCompleted: "order.completed",
+  orderFailed: "order.failed",
 } as const
 
 /** The events that other processes act on. */

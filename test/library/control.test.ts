@@ -211,7 +211,7 @@ it("brings any failed or cancelled graph to a pass by retrying, without repeatin
     const runnable = flow as unknown as ReturnType<typeof workflow>
     const engine = await open(":memory:", runnable)
     const run = await engine.start(runnable)
-    cancel = run.cancel
+    cancel = () => run.cancel()
     await engine.work()
     let outputs: object | undefined
     for (let tries = 0; !outputs; tries++) {

@@ -8,7 +8,7 @@ import { idSource } from "../../engine/beads/create.ts"
 import type { LedgerService } from "../../engine/ledger.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
 import type { ProcessesService } from "../../engine/processes.ts"
-import { OrderKey, orderLabel, TRACKING_LABEL } from "../../engine/schedule/names.ts"
+import { orderLabel, TRACKING_LABEL } from "../../engine/schedule/names.ts"
 import { amendSchedule, findSchedule, scheduleId, type Spec } from "../../engine/schedule/record.ts"
 import type { Handlers, StepContext } from "../../engine/worker/handler.ts"
 import { type Bundle, bundleOf, compilePlan } from "../../formula/index.ts"
@@ -82,7 +82,7 @@ export const specOf = (city: City, { scopedName: name, trigger, overlap }: Order
       input: JSON.stringify({ order: name } satisfies FiringInput),
       title: `order:${name}`,
       priority: 1,
-      metadata: { [OrderKey.name]: name },
+      metadata: { [Key.orderName]: name },
     },
   }
 }
@@ -146,7 +146,7 @@ const startFormula = async (
     ...plain,
     compile(injected) {
       const { root, ...plan } = plain.compile({ ...injected, ...factsOf(context) })
-      const metadata = { ...root.metadata, [OrderKey.name]: order.scopedName, [Key.scheduleId]: idOf(order) }
+      const metadata = { ...root.metadata, [Key.orderName]: order.scopedName, [Key.scheduleId]: idOf(order) }
       return { ...plan, root: { ...root, metadata, labels: [...root.labels, orderLabel(order.scopedName)] } }
     },
   }
@@ -155,12 +155,12 @@ const startFormula = async (
   const start = (draft: Draft): void => {
     const firing = draft.get(runId)
     // The note is in the commit that starts the formula, so a second delivery finds it.
-    if (isClosed(firing) || firing.metadata[OrderKey.work] !== undefined) return
+    if (isClosed(firing) || firing.metadata[Key.orderWork] !== undefined) return
     const nextId = ids(draft)
     const id = agent
       ? slingFormula({ draft, nextId, request, agent, rig, formula: prepared }, prepared).beadId
       : launch(draft, nextId, prepared, {}).id
-    note(draft, runId, { [OrderKey.work]: id, ...(agent && { [Key.executionRoutedTo]: agent.address }) })
+    note(draft, runId, { [Key.orderWork]: id, ...(agent && { [Key.executionRoutedTo]: agent.address }) })
     const schedule = findSchedule(draft, idOf(order))
     if (schedule && !schedule.overlap) amendSchedule(draft, idOf(order), { live: [...schedule.live, id] })
   }

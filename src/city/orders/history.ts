@@ -8,7 +8,7 @@ import { cancelRun } from "../../engine/flow/runs.ts"
 import { commit, Ledger } from "../../engine/ledger.ts"
 import { listBeads, withStore } from "../../engine/read/beads.ts"
 import { policyOf } from "../../engine/retention/policy.ts"
-import { isFiring, OrderKey, orderLabel, TRACKING_LABEL } from "../../engine/schedule/names.ts"
+import { isFiring, orderLabel, TRACKING_LABEL } from "../../engine/schedule/names.ts"
 import type { Store } from "../../engine/store.ts"
 import type { City } from "../config/city.ts"
 import { cityRetention } from "../retention.ts"
@@ -33,7 +33,7 @@ const OUTCOMES: Readonly<Record<string, PastFiring["outcome"]>> = { pass: "compl
 
 export const pastFiring = (root: Bead): PastFiring => {
   const { id, metadata, createdAt } = root
-  const [scopedName, exitCode] = [metadata[OrderKey.name]!, metadata[Key.exitCode]]
+  const [scopedName, exitCode] = [metadata[Key.orderName]!, metadata[Key.exitCode]]
   const [name, rig] = scopedName.split(":rig:")
   return {
     id,
@@ -46,7 +46,7 @@ export const pastFiring = (root: Bead): PastFiring => {
     exitCode: exitCode === undefined ? undefined : Number(exitCode),
     stdout: metadata[Key.stdout],
     stderr: metadata[Key.stderr],
-    work: metadata[OrderKey.work],
+    work: metadata[Key.orderWork],
     routedTo: metadata[Key.executionRoutedTo],
   }
 }
@@ -94,8 +94,8 @@ const BATCH = 100
 const expired = (firings: ReadonlyArray<Bead>, before: number): Array<Bead> => {
   const counts = new Map<string | undefined, number>()
   return firings.filter(isClosed).filter(({ metadata, closedAt }) => {
-    const newer = counts.get(metadata[OrderKey.name]) ?? 0
-    counts.set(metadata[OrderKey.name], newer + 1)
+    const newer = counts.get(metadata[Key.orderName]) ?? 0
+    counts.set(metadata[Key.orderName], newer + 1)
     return newer >= KEEP_LATEST && closedAt! < before
   })
 }

@@ -1,6 +1,7 @@
 // Orders that answer events. One follower wakes them all. Each then fires once for each event, in turn, and moves
 // its cursor in the commit that fires, so neither a restart nor a second worker skips or repeats one.
 import * as Effect from "effect/Effect"
+import { Key } from "../../base/keys.ts"
 import { LIMITS } from "../../base/limits.ts"
 import { EventType, type StoredEvent } from "../../engine/event.ts"
 import { settle } from "../../engine/flow/settle.ts"
@@ -8,7 +9,7 @@ import type { LedgerService } from "../../engine/ledger.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
 import { readEvents } from "../../engine/read/events.ts"
 import { fire } from "../../engine/schedule/fire.ts"
-import { isFiring, OrderKey } from "../../engine/schedule/names.ts"
+import { isFiring } from "../../engine/schedule/names.ts"
 import { findSchedule, openWork, readOpenWork, readSchedule } from "../../engine/schedule/record.ts"
 import { Store, type StoreService } from "../../engine/store.ts"
 import { eventsJson } from "../events.ts"
@@ -39,7 +40,7 @@ export const nextEvent = async (
     const runIds = order.action.kind === "formula" ? events.flatMap(({ runId }) => runId ?? []) : []
     const roots = runIds.length > 0 ? await store.beads([...new Set(runIds)]) : []
     const own = new Set(
-      roots.filter(({ metadata }) => metadata[OrderKey.name] === order.scopedName).map(({ id }) => id),
+      roots.filter(({ metadata }) => metadata[Key.orderName] === order.scopedName).map(({ id }) => id),
     )
     const event = events.find(({ runId }) => runId === null || !own.has(runId))
     if (event) return { event, clear: event.seq - 1 }
@@ -88,7 +89,7 @@ class Responder {
       const answer = (draft: Draft): void => {
         const schedule = findSchedule(draft, id)!
         if (schedule.cursor !== seen.cursor || (!schedule.overlap && openWork(draft, schedule).length > 0)) return
-        fire(draft, { ...schedule, cursor: event.seq }, { ...firing, metadata: { [OrderKey.cause]: event.type } })
+        fire(draft, { ...schedule, cursor: event.seq }, { ...firing, metadata: { [Key.orderCause]: event.type } })
         settle(draft)
       }
       await committer.submit(actor, answer, id)

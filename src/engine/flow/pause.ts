@@ -1,7 +1,7 @@
 // Pausing parks every open bead of a run, so its jobs leave the queue. What is under way finishes.
 import { isClosed, isControl, PAUSED, revise, type StepBead } from "../bead.ts"
+import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
-import { RunEvent } from "./run-events.ts"
 
 /** The run's own timeout does not count the time that it is paused. */
 const pausedRoot = ({ now }: Draft, root: StepBead, paused: boolean): StepBead => {
@@ -20,7 +20,7 @@ export const setPaused = (draft: Draft, runId: string, paused: boolean): boolean
     const isRoot = bead.id === runId
     draft.put(revise(isRoot ? pausedRoot(draft, bead, paused) : bead, { parked: paused ? PAUSED : null }))
     if (!isRoot) continue
-    draft.emit(paused ? RunEvent.paused : RunEvent.resumed, bead)
+    draft.emit(paused ? EventType.runPaused : EventType.runResumed, bead)
     draft.agenda.push(runId)
   }
   const controls = open.filter((bead) => isControl(bead) && ["child", "drain"].includes(bead.step.action.kind))

@@ -9,14 +9,26 @@ import type { Draft } from "../ledger/draft.ts"
 import { hasFailed } from "./close.ts"
 import { taskOf } from "./instantiate.ts"
 import { addRound } from "./rounds.ts"
-import { RunEvent } from "./run-events.ts"
 import { runRoot } from "./runs.ts"
 import { settle } from "./settle.ts"
 
 const RESULT_KEYS = [
-  ...[Key.outcome, Key.outputJson, Key.failureClass, Key.failureReason, Key.failedStep, Key.failedAttempt, Key.error],
-  ...[Key.finalDisposition, Key.controllerError, Key.exitCode, Key.stdout, Key.stderr, Key.timedOut, Key.progress],
-  ...[Key.sessionId, Key.sessionName],
+  Key.outcome,
+  Key.outputJson,
+  Key.failureClass,
+  Key.failureReason,
+  Key.failedStep,
+  Key.failedAttempt,
+  Key.error,
+  Key.finalDisposition,
+  Key.controllerError,
+  Key.exitCode,
+  Key.stdout,
+  Key.stderr,
+  Key.timedOut,
+  Key.progress,
+  Key.sessionId,
+  Key.sessionName,
 ]
 
 const wasCutShort = (bead: StepBead): boolean => ["skipped", "canceled"].includes(outcomeOf(bead))
@@ -120,7 +132,7 @@ export const retryRun = (draft: Draft, id: string): void => {
       for (const edge of draft.needs(from).filter(({ type }) => type === "waits-for")) draft.unlink(edge)
   for (const bead of beads) recount(draft, bead.id)
   for (const bead of beads) if (hasRounds(bead)) renewRounds(draft, bead)
-  draft.emit(RunEvent.retried, root)
+  draft.emit(EventType.runRetried, root)
   draft.agenda.push(id)
   settle(draft)
 }

@@ -6,9 +6,9 @@ import { didYouMean } from "../../base/suggest.ts"
 import type { Gate } from "../../formula/plan.ts"
 import { isClosed, isControl, outcomeOf, revise, type StepBead } from "../bead.ts"
 import { failGate, openGate, signalOf } from "../control/gate.ts"
+import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { hasFailed } from "./close.ts"
-import { RunEvent } from "./run-events.ts"
 import { runRoot } from "./runs.ts"
 import { settle } from "./settle.ts"
 
@@ -39,7 +39,7 @@ export const signalRun = (draft: Draft, id: string, name: string, payload: strin
     throw new Refusal("not_found", `No step of run ${id} waits for a signal ${JSON.stringify(name)}.${hint}`)
   }
   const waiting = named.find(({ bead }) => !isClosed(bead) && bead.stage === "started")
-  draft.emit(RunEvent.signaled, root, { name, kept: waiting === undefined })
+  draft.emit(EventType.runSignaled, root, { name, kept: waiting === undefined })
   if (waiting) {
     openGate(draft, waiting.bead, payload)
     return settle(draft)

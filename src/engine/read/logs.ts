@@ -2,7 +2,6 @@
 import { Key } from "../../base/keys.ts"
 import { type Bead, isControl } from "../bead.ts"
 import { EventType } from "../event.ts"
-import { RunEvent } from "../flow/run-events.ts"
 import type { LedgerService } from "../ledger.ts"
 import { type FollowOptions, followRun, type RunEventRecord } from "./follow.ts"
 
@@ -39,13 +38,13 @@ export async function* readLogs(
     (known.get(beadId)?.closedAt ?? 0) >= at.getTime()
       ? known.get(beadId)
       : (await store.beads([beadId])).find(({ id }) => id === beadId)
-  const types = [RunEvent.log, EventType.checkRan, EventType.beadClosed]
+  const types = [EventType.stepLog, EventType.checkRan, EventType.beadClosed]
   for await (const event of followRun(ledger, runId, { ...options, types })) {
     const { type, at, step = "", payload } = event
     const said: Array<Said> =
       type === EventType.beadClosed
         ? saidOnClosing(await closed(event), event)
-        : type === RunEvent.log
+        : type === EventType.stepLog
           ? [["log", payload["message"]]]
           : [
               ["check", payload["stdout"]],

@@ -3,9 +3,9 @@ import { derivedId } from "../../base/ids.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
 import { type Bundle, compilePlan } from "../../formula/index.ts"
 import type { Plan } from "../../formula/plan.ts"
+import { EventType } from "../event.ts"
 import { addRun } from "../flow/start.ts"
 import type { Draft } from "../ledger/draft.ts"
-import { OrderEvent, OrderKey } from "./names.ts"
 import { openWork, putSchedule, type Schedule, scheduleId } from "./record.ts"
 import { nextFiring } from "./trigger.ts"
 
@@ -59,6 +59,6 @@ export const fire = (draft: Draft, schedule: Schedule, firing: Firing): string =
     live: schedule.overlap ? [] : [...live, id],
   })
   if (kind === "order")
-    draft.emit(OrderEvent.fired, { id: name, runId: id }, { cause: firing.metadata?.[OrderKey.cause] })
+    draft.emit(EventType.orderFired, { id: name, runId: id }, { cause: firing.metadata?.[Key.orderCause] })
   return id
 }

@@ -2,11 +2,12 @@
 // commit, guarded by the schedule's revision, so any number of workers fire once.
 import { Key } from "../../base/keys.ts"
 import { type Bead, isControl, outcomeOf, type StepBead } from "../bead.ts"
+import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { ownOf } from "../own.ts"
 import { clip } from "../worker/result.ts"
 import { fire } from "./fire.ts"
-import { isFiring, OrderEvent, OrderKey } from "./names.ts"
+import { isFiring } from "./names.ts"
 import { findSchedule, openWork, putSchedule, type Schedule } from "./record.ts"
 import { latestFiring, nextFiring } from "./trigger.ts"
 
@@ -38,13 +39,13 @@ const announceEnd = (draft: Draft, root: StepBead): void => {
   const exitCode = metadata[Key.exitCode]
   const tails = [metadata[Key.stdout], metadata[Key.stderr]].flatMap((text) => text?.slice(-TAIL_CHARS / 2) || [])
   draft.emit(
-    passed ? OrderEvent.completed : OrderEvent.failed,
-    { id: metadata[OrderKey.name]!, runId: root.id },
+    passed ? EventType.orderCompleted : EventType.orderFailed,
+    { id: metadata[Key.orderName]!, runId: root.id },
     {
       exit_code: exitCode === undefined ? undefined : Number(exitCode),
       output: tails.length > 0 ? clip(tails.join("")) : undefined,
-      wisp_id: metadata[OrderKey.work],
-      cause: metadata[OrderKey.cause],
+      wisp_id: metadata[Key.orderWork],
+      cause: metadata[Key.orderCause],
     },
     passed ? undefined : { message: clip(metadata[Key.failureReason] ?? "It was cancelled.", TAIL_CHARS) },
   )
@@ -53,7 +54,7 @@ const announceEnd = (draft: Draft, root: StepBead): void => {
 /** A run whose root has `gc.schedule_id` has closed. The caller settles. */
 export const scheduledRunEnded = (draft: Draft, root: StepBead): void => {
   // Only orders announce their firings, or have a cooldown that may be waiting for this.
-  if (root.metadata[OrderKey.name] === undefined) return
+  if (root.metadata[Key.orderName] === undefined) return
   if (isFiring(root.id)) announceEnd(draft, root)
   const schedule = findSchedule(draft, root.metadata[Key.scheduleId]!)
   if (schedule?.trigger.kind === "cooldown" && openWork(draft, schedule).length === 0)

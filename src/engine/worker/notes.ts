@@ -4,7 +4,7 @@ import { Refusal } from "../../base/errors.ts"
 import { encodeValue, type Json } from "../../base/json.ts"
 import { Key } from "../../base/keys.ts"
 import { merge, revise } from "../bead.ts"
-import { RunEvent } from "../flow/run-events.ts"
+import { EventType } from "../event.ts"
 import { familyOf } from "../ledger/changes.ts"
 import type { Committer } from "../ledger/committer.ts"
 import type { Draft } from "../ledger/draft.ts"
@@ -64,10 +64,10 @@ export class Notes {
     const write = (draft: Draft): void => {
       const bead = draft.find(id)
       if (bead?.epoch !== epoch) return
-      for (const message of lines) draft.emit(RunEvent.log, bead, { step: step.ref, message })
+      for (const message of lines) draft.emit(EventType.stepLog, bead, { step: step.ref, message })
       if (latest === undefined) return
       draft.put(revise(bead, { metadata: merge(bead.metadata, { [Key.progress]: latest }) }))
-      draft.emit(RunEvent.progress, bead, { step: step.ref, progress: JSON.parse(latest) as Json })
+      draft.emit(EventType.stepProgress, bead, { step: step.ref, progress: JSON.parse(latest) as Json })
     }
     // In an outage the worker says so itself, and a note is not worth holding a step for.
     committer.submit(holder!, write, familyOf(this.claim.bead)).catch(() => {})
