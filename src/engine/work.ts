@@ -30,6 +30,8 @@ export interface WorkOptions {
   readonly handlers?: ReadonlyMap<string, Handlers> | undefined
   /** Work only on this run and the runs that it starts, or only on this bead. */
   readonly only?: { readonly family: string } | { readonly subject: string } | undefined
+  /** Whether it rings alarms and applies retention, which one worker of a process is enough for. Default true. */
+  readonly upkeep?: boolean | undefined
   readonly retention?: Retention | undefined
   readonly logger?: Logger | undefined
 }
@@ -57,6 +59,7 @@ export const work = (options: WorkOptions = {}): Effect.Effect<string, GcError, 
       attemptPromise(() => QueueWorker.start(ledger, queue, tools, { concurrency, leaseMs, filter, logger })),
       (started) => Effect.promise(() => started.stop(graceMs)),
     )
+    if (options.upkeep === false) return worker.id
     if (!options.only || "family" in options.only) {
       const keeping = { actor: worker.id, family: options.only?.family, logger }
       yield* Effect.acquireRelease(

@@ -36,6 +36,9 @@ import { serveOrders } from "./serve.ts"
 import { judge, type OrderStatus, statusOf, type Verdict } from "./status.ts"
 import { defineOrder } from "./sync.ts"
 
+/** Orders have slots of their own, so that they and a city's steps never wait for each other. */
+const ORDER_SLOTS = 100
+
 interface ByHand {
   readonly vars: Vars
   /** Run it whatever its `requires_backend` says. */
@@ -119,8 +122,9 @@ export const ordersLayer = (city: City): Layer.Layer<Orders, never, WorkServices
           Effect.gen(function* () {
             const retention = yield* attempt(() => cityRetention(city))
             const ours = yield* serveOrders(tools, city, options.logger ?? stderrLogger)
-            const handlers = new Map([...(options.handlers ?? []), ...ours])
-            return yield* Effect.provide(work({ retention, ...options, handlers }), services)
+            const forOrders = { ...options, handlers: ours, commands: false, concurrency: ORDER_SLOTS, upkeep: false }
+            yield* Effect.provide(work(forOrders), services)
+            return yield* Effect.provide(work({ retention, ...options }), services)
           }),
       }
     }),

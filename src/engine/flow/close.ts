@@ -58,10 +58,15 @@ export const close = (draft: Draft, open: Bead, metadata?: Metadata, reason?: st
   if (bead.id === bead.runId) draft.emit(EventType.runFinished, bead, { outcome: outcomeOf(bead) })
   unblockDependents(draft, bead)
   if (!inRun(bead)) return
+  if (isScheduledWisp(bead)) draft.agenda.push(bead.id)
   if (bead.step.limits) leave(draft, bead)
   if (barsTheWay(bead)) skipDependents(draft, bead)
   if (bead.step.owner !== undefined) reportToOwner(draft, draft.step(bead.step.owner), bead)
 }
+
+/** A wisp is closed as any work is, not by `finalize`, so its schedule is told from the agenda. */
+export const isScheduledWisp = (bead: StepBead): boolean =>
+  bead.id === bead.runId && !isControl(bead) && bead.metadata[Key.scheduleId] !== undefined
 
 /** Whether its step must not run, whatever that step's `when` says. */
 const barsTheWay = (bead: StepBead): boolean =>

@@ -16,14 +16,16 @@ import { closeScope } from "../control/scope.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { enter, parkExcess } from "../limiter.ts"
 import { scheduledRunEnded } from "../schedule/index.ts"
-import { close, groupOutcome, halt, NEVER_STARTED, quarantine } from "./close.ts"
+import { close, groupOutcome, halt, isScheduledWisp, NEVER_STARTED, quarantine } from "./close.ts"
 import { deadlineOf } from "./start.ts"
 
 export const settle = (draft: Draft): void => {
   const { agenda } = draft
   for (let next = 0; next < agenda.length; next++) {
     const bead = draft.get(agenda[next]!)
-    if (inRun(bead) && !isClosed(bead)) review(draft, bead)
+    if (!inRun(bead)) continue
+    if (!isClosed(bead)) review(draft, bead)
+    else if (isScheduledWisp(bead)) scheduledRunEnded(draft, bead)
   }
   agenda.length = 0
 }

@@ -1,7 +1,7 @@
 // What a schedule does when its alarm rings and when its run ends. A firing and the alarm for the next are one
 // commit, guarded by the schedule's revision, so any number of workers fire once.
 import { Key } from "../../base/keys.ts"
-import { type Bead, isControl, outcomeOf, type StepBead } from "../bead.ts"
+import { type Bead, outcomeOf, type StepBead } from "../bead.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { ownOf } from "../own.ts"
@@ -13,8 +13,6 @@ import { latestFiring, nextFiring } from "./trigger.ts"
 
 export { SCHEDULE } from "./record.ts"
 
-/** A wisp is plain work, whose close is not reported here. A cooldown that waits for one looks again this often. */
-const WISP_LOOK_MS = 30_000
 const TAIL_CHARS = 2000
 
 /** A schedule's alarm has rung, and has been cleared. The caller settles. */
@@ -23,10 +21,8 @@ export const ringSchedule = (draft: Draft, bead: Bead): void => {
   const { trigger, due } = schedule
   if (due === null) return
   const open = schedule.overlap ? [] : openWork(draft, schedule)
-  if (open.length > 0 && trigger.kind === "cooldown") {
-    const wait = open.every(isControl) ? Math.max(trigger.millis, WISP_LOOK_MS) : Math.min(trigger.millis, WISP_LOOK_MS)
-    return void putSchedule(draft, schedule, draft.now + wait)
-  }
+  // The end of that work sets the alarm again.
+  if (open.length > 0 && trigger.kind === "cooldown") return
   const next = { ...schedule, due: nextFiring(trigger, due, draft.now) }
   if (open.length > 0) return void putSchedule(draft, next)
   const at = latestFiring(trigger, due, draft.now)
