@@ -7,6 +7,9 @@ const PROBE_MS = 500
 /** How often to look for claims whose worker is not on record. */
 const SEARCH_MS = 5000
 
+/** The workers that share one opened store. They live and die together, so they need not watch each other. */
+const siblings = new WeakMap<QueueService, Set<string>>()
+
 export interface LeaseOptions {
   readonly queue: QueueService
   readonly clock: Clock
@@ -36,6 +39,7 @@ export class Lease {
   /** Joins the workers, and returns what dead ones left behind before it resolves. */
   static async take(options: LeaseOptions): Promise<Lease> {
     const lease = new Lease(options, await options.queue.join(options.workerId, Lease.term(options), options.skills))
+    siblings.set(options.queue, (siblings.get(options.queue) ?? new Set<string>()).add(options.workerId))
     lease.beat()
     await lease.probe()
     return lease
@@ -67,6 +71,7 @@ export class Lease {
     this.cancelProbe?.()
     await this.probing
     const { queue, workerId, onError } = this.options
+    siblings.get(queue)!.delete(workerId)
     if (claimsReturned)
       await queue
         .recall(workerId)
@@ -92,7 +97,7 @@ export class Lease {
         if (peer.state !== "live") await queue.recall(peer.id).then(() => rescue(peer))
         if (peer.state === "dead") await queue.forget(peer.id)
       }
-      if (peers.every((peer) => peer.state === "dead")) return
+      if (peers.every(({ id, state }) => state === "dead" || siblings.get(queue)!.has(id))) return
     } catch (error) {
       onError(error)
     }

@@ -89,8 +89,7 @@ export const workerTable = (
       for (const id of freeSince.keys()) if (!workers.some(([known]) => known === id)) freeSince.delete(id)
       const uptime = workers.length > 0 ? await database.uptime?.() : undefined
       const peers: Array<Peer> = []
-      // Those of this process live and die with the one that asks, and watching them would be a poll that never ends.
-      for (const worker of workers.filter(([id]) => !standings.has(id) || !standings.has(exceptId)))
+      for (const worker of workers)
         peers.push({ id: worker[0], state: await stateOf(worker, uptime, standings.get(exceptId)) })
       return peers
     },
