@@ -1,4 +1,13 @@
-// The services behind the engine, for programs written with Effect.
+// The engine, and the services behind it, for programs written with Effect.
+import { openEngine } from "./index.ts"
+import type { Runnable } from "./library/definition.ts"
+import { type EngineLayer, layerOn, type LayerOptions } from "./library/effect/engine.ts"
+
+export { Engine, type EngineLayer, type EngineService, type LayerOptions } from "./library/effect/engine.ts"
+export { withServices } from "./library/effect/handlers.ts"
+export type { Run, RunFailure } from "./library/effect/run.ts"
+export { type CheckableWorkflow, type ServicesOf, type Workflow, workflow } from "./library/effect/workflow.ts"
+export type { GcError } from "./base/errors.ts"
 export { engineLayer, type EngineServices, type StoreOptions } from "./adapters/layer.ts"
 export { Ledger } from "./engine/ledger.ts"
 export { Processes } from "./engine/processes.ts"
@@ -6,3 +15,7 @@ export { Store } from "./engine/store.ts"
 export { Queue } from "./queue/queue.ts"
 export type { StoredEvent } from "./engine/event.ts"
 export { readEvents } from "./engine/read/events.ts"
+
+/** An `Engine` that is open until the layer's scope closes. It requires what its workflows' handlers do. */
+export const layer = <const Flow extends Runnable = never>(options: LayerOptions<Flow>): EngineLayer<Flow> =>
+  layerOn(openEngine, options)

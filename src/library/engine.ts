@@ -6,16 +6,19 @@ import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
 import { attemptPromise } from "../base/attempt.ts"
+import type { Awaitable } from "../base/awaitable.ts"
 import type { Clock } from "../base/clock.ts"
 import { type GcError, Refusal } from "../base/errors.ts"
-import { type Logger, stderrLogger } from "../base/logger.ts"
+import { harmless, type Logger, stderrLogger } from "../base/logger.ts"
 import { commit, Ledger } from "../engine/ledger.ts"
 import { Finishes } from "../engine/read/finished.ts"
 import { COMMAND_TASK } from "../engine/run.ts"
 import type { StoreSource } from "../engine/store.ts"
 import { work, type WorkOptions, type WorkServices } from "../engine/work.ts"
 import type { Handlers } from "../engine/worker/handler.ts"
+import type { Vars } from "../formula/plan.ts"
 import { Queue } from "../queue/queue.ts"
+import { adapt, withChildren } from "./adapt.ts"
 import { definitionOf, type Runnable } from "./definition.ts"
 import { type History, history, retentionOf, type RetentionOptions } from "./history.ts"
 import { checkOptions } from "./options.ts"
@@ -26,12 +29,14 @@ import { start, type StartOptions, startSync } from "./start.ts"
 export interface EngineOptions {
   /** A `postgres://` or `mysql://` URL, the path of a SQLite file, `":memory:"`, or your own `pg` pool or `better-sqlite3` database. */
   readonly store: StoreSource
-  /** The workflows that this process's workers can run. */
-  readonly workflows?: ReadonlyArray<Runnable>
+  /** The workflows that this process's workers can run. Those from `gascity-ts/effect` need `withServices` first. */
+  readonly workflows?: ReadonlyArray<Runnable & { readonly "~services"?: never }>
   /** For trouble that the engine works around by itself. Default: standard error. */
   readonly logger?: Logger
   /** How long the store keeps what has ended. This engine's workers apply it. */
   readonly retention?: RetentionOptions
+  /** Makes spans and metrics with `@opentelemetry/api`, which must be installed. Default false. */
+  readonly telemetry?: boolean
   /** In place of the system's, for tests. */
   readonly clock?: Clock
 }
@@ -85,13 +90,6 @@ const acquire = async <A>(effect: Effect.Effect<A, GcError, Scope.Scope>): Promi
   }
 }
 
-/** With the workflows that they start, which need no listing of their own. */
-const withChildren = (workflows: ReadonlyArray<Runnable>): Array<Runnable> => {
-  const all = new Set(workflows)
-  for (const workflow of all) for (const child of workflow[definitionOf]().children) all.add(child)
-  return [...all]
-}
-
 const handlersOf = (workflows: ReadonlyArray<Runnable>): Map<string, Handlers> => {
   const byTask = new Map<string, Handlers>()
   for (const workflow of workflows) {
@@ -117,16 +115,20 @@ export const openEngineOn = async (
   layer: Layer.Layer<WorkServices, GcError>,
   options: EngineOptions,
 ): Promise<Engine> => {
-  checkOptions("openEngine", options, ["store", "workflows", "logger", "retention", "clock"])
-  const { logger = stderrLogger } = options
+  checkOptions("openEngine", options, ["store", "workflows", "logger", "retention", "telemetry", "clock"])
+  if (options.logger !== undefined && typeof options.logger?.warn !== "function")
+    throw new Refusal("invalid_argument", "A logger must have a warn method.")
+  const logger = harmless(options.logger ?? stderrLogger)
+  const telemetry = options.telemetry ? new (await import("./telemetry.ts")).Telemetry() : undefined
   const workflows = withChildren(options.workflows ?? [])
-  const handlers = handlersOf(workflows)
+  const handlers = handlersOf(telemetry ? adapt(workflows, (own) => telemetry.tracing(own)) : workflows)
   const retention = retentionOf(options.retention)
   const commands = workflows.some((workflow) => workflow[definitionOf]().usesCommands)
   const [services, release] = await acquire(
     Effect.tap(Layer.build(layer), (built) => Effect.provide(introduce(workflows), built)),
   )
   const ledger = Context.get(services, Ledger)
+  telemetry?.countRuns(ledger.committer)
   const checking = workflows.map((workflow) => workflow[definitionOf]()).filter(({ payloads }) => payloads.length > 0)
   const forRuns = { ledger, queue: Context.get(services, Queue), finishes: new Finishes(ledger), checking }
   const workers = new Set<Promise<() => Promise<void>>>()
@@ -140,15 +142,23 @@ export const openEngineOn = async (
     logger.warn(`"${workflow.name}" is not among this engine's workflows, so its runs wait for another worker.`)
   }
 
+  const traced = <Id extends Awaitable<string>>({ name }: Runnable, begin: (trace?: Vars) => Id): Id =>
+    telemetry ? telemetry.starting(name, begin) : begin()
+
   return {
     ...scheduling(ledger),
     ...history(ledger),
     async start(workflow: Runnable, input?: unknown, startOptions: StartOptions = {}) {
       warnIfUnserved(workflow)
-      return new Handle(forRuns, await start(ledger, workflow, input, startOptions), workflow)
+      const id = await traced(workflow, (trace) => start(ledger, workflow, input, startOptions, trace))
+      return new Handle(forRuns, id, workflow)
     },
     startSync: (workflow, input, startOptions) =>
-      new Handle(forRuns, startSync(ledger, workflow, input, startOptions), workflow),
+      new Handle(
+        forRuns,
+        traced(workflow, (trace) => startSync(ledger, workflow, input, startOptions, trace)),
+        workflow,
+      ),
     run: (id, workflow) => new Handle(forRuns, id, workflow),
     async work(workOptions = {}) {
       checkOptions("work", workOptions, ["concurrency", "leaseMs", "graceMs", "commands"])

@@ -6,6 +6,7 @@ import { startRun } from "../engine/flow/runs.ts"
 import type { NewRun } from "../engine/flow/start.ts"
 import { startWithin } from "../engine/flow/within.ts"
 import type { LedgerService } from "../engine/ledger.ts"
+import type { Vars } from "../formula/plan.ts"
 import { definitionOf, type Runnable } from "./definition.ts"
 import { type Duration, millisIn, timeOf } from "./duration.ts"
 import { checkOptions } from "./options.ts"
@@ -29,7 +30,7 @@ export interface StartOptions {
 }
 
 /** Unless its schema is asynchronous, the input is copied before this returns, so the caller is free to change it. */
-export const newRun = (workflow: Runnable, given: unknown, options: StartOptions): Awaitable<NewRun> => {
+export const newRun = (workflow: Runnable, given: unknown, options: StartOptions, trace?: Vars): Awaitable<NewRun> => {
   checkOptions("start", options, ["key", "priority", "keepGoing", "delay", "timeout", "transaction"])
   const { key, priority, keepGoing, delay, timeout } = options
   if (key !== undefined && (typeof key !== "string" || !/^[^\0]{1,1000}$/.test(key))) {
@@ -53,6 +54,7 @@ export const newRun = (workflow: Runnable, given: unknown, options: StartOptions
       timeoutMs: stated ?? timeoutMs,
       limits,
       keys,
+      trace,
     },
     startAt,
     delayMs,
@@ -68,8 +70,9 @@ export const start = (
   workflow: Runnable,
   input: unknown,
   options: StartOptions,
+  trace: Vars | undefined,
 ): Awaitable<string> =>
-  andThen(newRun(workflow, input, options), async (run) => {
+  andThen(newRun(workflow, input, options, trace), async (run) => {
     const { committer, actor } = ledger
     if (!("transaction" in options)) return committer.submit(actor, (draft) => startRun(draft, run).id, run.id)
     const guest = committer.store.guest(options.transaction)
@@ -77,10 +80,16 @@ export const start = (
     return run.id
   })
 
-export const startSync = (ledger: LedgerService, workflow: Runnable, input: unknown, options: StartOptions): string => {
+export const startSync = (
+  ledger: LedgerService,
+  workflow: Runnable,
+  input: unknown,
+  options: StartOptions,
+  trace: Vars | undefined,
+): string => {
   const guest = ledger.committer.store.guest(options?.transaction)
   if (!guest.synchronous) throw new Refusal("invalid_argument", "startSync is for SQLite. On a server, await start.")
-  const run = newRun(workflow, input, options)
+  const run = newRun(workflow, input, options, trace)
   if (run instanceof Promise) {
     run.catch(() => {})
     throw new Refusal(

@@ -54,7 +54,7 @@ export class QueueWorker implements Dispatcher<Admission> {
   /** Whether the last jobs that it read were held back by a limit, so that more of those are likely. */
   private crowded = false
   private cancelRetry: (() => void) | undefined
-  private onIdle: (() => void) | undefined
+  private readonly onIdle: Array<() => void> = []
 
   private constructor(committer: Committer, queue: QueueService, tools: Tools, settings: WorkerSettings) {
     this.committer = committer
@@ -104,7 +104,7 @@ export class QueueWorker implements Dispatcher<Admission> {
     this.state = "stopping"
     // A commit under way may still be claiming for this worker.
     await this.committer.drained()
-    const idle = new Promise<void>((resolve) => (this.slots.idle ? resolve() : (this.onIdle = resolve)))
+    const idle = this.idle()
     const { clock } = this.tools
     if (!(await settlesWithin(clock, graceMs, idle))) {
       for (const execution of this.slots.running) execution.abort("The worker is stopping.")
@@ -116,6 +116,15 @@ export class QueueWorker implements Dispatcher<Admission> {
     this.cancelRetry?.()
     this.unwatch?.()
     await this.lease?.end(this.slots.idle && !this.unsure)
+  }
+
+  /** Whether the result of all that it has claimed is stored. */
+  get isIdle(): boolean {
+    return this.slots.idle
+  }
+
+  idle(): Promise<void> {
+    return new Promise((resolve) => (this.isIdle ? resolve() : void this.onIdle.push(resolve)))
   }
 
   holds(runId: string): boolean {
@@ -219,7 +228,7 @@ export class QueueWorker implements Dispatcher<Admission> {
   private report(lane: number, claim: Claim, result: Result, tries: number): void {
     const reported = (): void => {
       this.slots.reported(lane, claim)
-      if (this.slots.idle) this.onIdle?.()
+      if (this.slots.idle) for (const resolve of this.onIdle.splice(0)) resolve()
     }
     const refused = (error: unknown): void => {
       if (this.state === "stopped") return
