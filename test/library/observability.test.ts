@@ -1,8 +1,9 @@
 import { spawnSync } from "node:child_process"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
-import { context, metrics, SpanStatusCode, trace } from "@opentelemetry/api"
+import { context, defaultTextMapGetter, metrics, SpanStatusCode, trace } from "@opentelemetry/api"
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks"
+import { W3CTraceContextPropagator } from "@opentelemetry/core"
 import * as sdk from "@opentelemetry/sdk-metrics"
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base"
 import { beforeEach, expect, inject, it, onTestFinished } from "vitest"
@@ -89,6 +90,19 @@ it("traces and counts a run from its starter through another engine's worker", a
       "outer write check passed 1",
       "outer write step passed 2",
     ])
+})
+
+it("carries an incoming trace's state and sampling decision to the steps", async () => {
+  const engine = await open({ telemetry: true, workflows: [inner] })
+  for (const flags of ["00", "01"]) {
+    const headers = { traceparent: `00-${flags.repeat(15)}ab-${"c".repeat(16)}-${flags}`, tracestate: "vendor=1" }
+    const incoming = new W3CTraceContextPropagator().extract(context.active(), headers, defaultTextMapGetter)
+    await (await context.with(incoming, () => engine.start(inner))).result()
+  }
+  const steps = spans.getFinishedSpans().filter(({ name }) => name === "step inner.query")
+  expect(steps.map((span) => [span.spanContext().traceId, span.spanContext().traceState?.serialize()])).toEqual([
+    [`${"01".repeat(15)}ab`, "vendor=1"],
+  ])
 })
 
 it("records a timeout and a refused start", async () => {

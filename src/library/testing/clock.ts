@@ -21,7 +21,10 @@ export class StillClock implements Clock {
       cancelReal()
       return this.timers.delete(timer)
     }
-    const timer = { at: this.time + millis, fire: (): void => void (cancel() && fire()) }
+    const once = (): void => {
+      if (cancel()) fire()
+    }
+    const timer = { at: this.time + millis, fire: once }
     const cancelReal = systemClock.after(millis, timer.fire)
     this.timers.add(timer)
     return cancel
