@@ -21,7 +21,7 @@ const example = (name: string) => {
     run,
     list: (path: string) => readdirSync(join(cwd, path)),
     read: (path: string) => readFileSync(join(cwd, path), "utf8"),
-    write(path: string, text: string) {
+    write: (path: string, text: string) => {
       mkdirSync(dirname(join(cwd, path)), { recursive: true })
       writeFileSync(join(cwd, path), text)
     },
