@@ -48,7 +48,7 @@ for (const order of [
     console.log(`${order.id} shipped: ${(await run.result()).ship}`)
   } catch (error) {
     if (!(error instanceof RunFailed)) throw error
-    console.log(`${order.id} failed at ${error.step}: ${(await run.status()).failure?.reason}`)
+    console.log(`${order.id} failed at ${error.step}: ${error.reason}`)
   }
 }
 await engine.close()

@@ -63,6 +63,8 @@ export interface Details {
   readonly displaced?: ReadonlyArray<string> | undefined
   /** On a root: signals that no gate has taken yet, oldest first. */
   readonly inbox?: ReadonlyArray<{ readonly name: string; readonly payload?: string | undefined }> | undefined
+  /** From 2, on a step that passed and that a retry of its run has had do its work again. */
+  readonly turn?: number | undefined
   /** On a child step: the run that it has started. */
   readonly child?: string | undefined
   /** On a paused root: what remains of its timeout. */

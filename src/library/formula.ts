@@ -3,7 +3,7 @@ import { resolve } from "node:path"
 import { fileURLToPath } from "node:url"
 import { formatDiagnostic } from "../base/diagnostic.ts"
 import { Refusal } from "../base/errors.ts"
-import { type Logger, stderrLogger } from "../base/logger.ts"
+import { harmless, type Logger, stderrLogger } from "../base/logger.ts"
 import { didYouMean } from "../base/suggest.ts"
 import type { StepContext } from "../engine/worker/handler.ts"
 import { type Bundle, compilePlan, describeBundle, loadBundle } from "../formula/index.ts"
@@ -77,6 +77,6 @@ export const loadFormula = async (path: string | URL, options: LoadOptions = {})
   const { layers = [], strict = false, logger = stderrLogger } = options
   const file = path instanceof URL ? fileURLToPath(path) : resolve(path)
   const { bundle, warnings } = loadBundle({ path: file }, { layers: layers.map((layer) => resolve(layer)), strict })
-  for (const warning of warnings) logger.warn(formatDiagnostic(warning))
+  for (const warning of warnings) harmless(logger).warn(formatDiagnostic(warning))
   return formulaOf(bundle, taskOf(bundle.name, options.version), new Map())
 }

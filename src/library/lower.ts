@@ -1,6 +1,7 @@
 // Turns one of the builder's steps into the steps of a formula, and the functions that do them.
 import { Refusal } from "../base/errors.ts"
 import { Key } from "../base/keys.ts"
+import { BAD_PAYLOAD } from "../engine/control/gate.ts"
 import type { Prelude } from "../engine/control/prelude.ts"
 import { type CheckContext, type CheckVerdict, HardFailure, type StepContext } from "../engine/worker/handler.ts"
 import type { Runnable } from "./definition.ts"
@@ -102,7 +103,9 @@ const handlerOf = (step: AnyStep): Handler => {
     if (context.gate.timedOut) return work(context)
     const checking = async (): Promise<unknown> =>
       validate(`The payload for step "${id}"`, schema, context.gate.payload)
-    const payload = await checking().catch((error: Error) => Promise.reject(new HardFailure(error.message)))
+    const payload = await checking().catch((error: Error) =>
+      Promise.reject(Object.assign(new HardFailure(error.message), { name: BAD_PAYLOAD })),
+    )
     return work(Object.assign(context, { gate: { payload, timedOut: false } }))
   }
 }
@@ -160,7 +163,15 @@ export const lower = (step: AnyStep): Lowered => {
     check: check && { max_attempts: check.options.maxAttempts, check: { mode: "handler" } },
     children: isSplit ? [defined({ ...work, id: innerId, title, priority })] : undefined,
   })
-  const before = { id: preludeId, title, when, priority, needs: options.needs, metadata: { [Key.preludeFor]: id } }
+  const before = {
+    id: preludeId,
+    title,
+    when,
+    priority,
+    needs: options.needs,
+    retry: work.retry && { ...work.retry, on_exhausted: "hard_fail" },
+    metadata: { [Key.preludeFor]: id },
+  }
   const handler = handlerOf(step)
   const timeoutMs = options.timeout === undefined ? undefined : millisIn(`The timeout of step "${id}"`, options.timeout)
   return {

@@ -23,6 +23,7 @@ export class RunFailed extends Error {
   readonly state: "failed" | "canceled"
   /** The first step that failed for good. */
   readonly step: string | undefined
+  readonly reason: string | undefined
 
   constructor({ id, workflow, state, failure }: RunStatus) {
     const what = state === "canceled" ? "was cancelled." : `failed at step "${failure?.step}": ${failure?.reason}`
@@ -30,6 +31,7 @@ export class RunFailed extends Error {
     this.runId = id
     this.state = state === "canceled" ? state : "failed"
     this.step = failure?.step
+    this.reason = failure?.reason
   }
 }
 

@@ -138,3 +138,27 @@ it.each([
   const flow = workflow("bad").step("a", options as never, () => 1)
   await expect(working(":memory:", [flow])).rejects.toThrow(message)
 })
+
+it("waits at the gate again when a run is retried after a bad payload from a sender that could not check it", async () => {
+  const { open } = siteAt(await STORES[0]!.fresh())
+  const keys = new Set<string>()
+  let asked = 0
+  const flow = workflow("strict")
+    .step(
+      "ship",
+      {
+        gate: { type: "signal", payload: z.number() },
+        retry: { maxAttempts: 2, backoff: 1 },
+        if: () => asked++ > 0 || Promise.reject(new Error("busy")),
+      },
+      ({ gate }) => gate.payload,
+    )
+    .finally("tidy", {}, ({ idempotencyKey }) => void keys.add(idempotencyKey))
+  const run = (await open([], false)).run((await (await open([flow])).start(flow)).id)
+  await run.signal("ship", "seven")
+  await expect(run.result()).rejects.toMatchObject({ step: "ship", reason: expect.stringContaining("not valid") })
+  await run.retry()
+  await waits(run, "gate-ship", "signal")
+  await run.signal("ship", 7)
+  expect([await run.result(), keys.size]).toEqual([{ ship: 7 }, 2])
+})

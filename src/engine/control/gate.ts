@@ -9,6 +9,9 @@ import { preludeOf, readPrelude } from "./prelude.ts"
 
 const LAST_DATE = 8.64e15
 
+/** The name of the error with which a step refuses what its gate gave it. */
+export const BAD_PAYLOAD = "BadPayload"
+
 export const signalOf = (gate: Gate): string | undefined => (gate.type === "signal" ? gate.id || gate.step : undefined)
 
 /** Lets the step go ahead, and gives it `payload`, which is JSON. */

@@ -1,7 +1,10 @@
 // Retrying a run that did not pass. What failed, and what that kept from running, opens again. The rest stands.
 import { Refusal } from "../../base/errors.ts"
+import { parseJson } from "../../base/json.ts"
 import { Key } from "../../base/keys.ts"
+import type { Thrown } from "../../base/thrown.ts"
 import { hasRounds, isClosed, isControl, merge, omit, outcomeOf, revise, type StepBead } from "../bead.ts"
+import { BAD_PAYLOAD } from "../control/gate.ts"
 import { isPrelude } from "../control/prelude.ts"
 import { isBlocking } from "../edge.ts"
 import { EventType } from "../event.ts"
@@ -40,6 +43,10 @@ const isUnfinished = (bead: StepBead): boolean =>
   (bead.upsets > 0 &&
     (wasCutShort(bead) || isPrelude(bead) || bead.step.when === "always" || bead.step.when === "failed"))
 
+/** Its gate must then wait for another. */
+const refusedItsPayload = (bead: StepBead): boolean =>
+  (parseJson(bead.metadata[Key.error]) as Thrown | undefined)?.name === BAD_PAYLOAD
+
 const lastRound = (members: ReadonlyArray<StepBead>): StepBead | undefined =>
   members.toSorted((a, b) => a.step.round! - b.step.round!).at(-1)
 
@@ -51,18 +58,26 @@ const opening = (draft: Draft, bead: StepBead, whole: boolean): Array<StepBead> 
   // A control that never started, or that passed and has its turn again, does all its work afresh.
   const again = whole || outcomeOf(bead) === "pass" || members.every(wasCutShort)
   const last = hasRounds(bead) ? lastRound(members) : undefined
-  const inner = last ? (wasCutShort(last) ? [last] : []) : members.filter((member) => again || isUnfinished(member))
+  const refused = new Set(members.filter(refusedItsPayload).map(({ step }) => step.name))
+  const opens = (member: StepBead): boolean =>
+    again || isUnfinished(member) || (member.step.action.kind === "gate" && refused.has(member.step.action.step))
+  const inner = last ? (wasCutShort(last) ? [last] : []) : members.filter(opens)
   return [bead, ...draft.each(inner, (member) => opening(draft, member, again)).flat()]
 }
 
 const reopened = (draft: Draft, bead: StepBead, isOutermost: boolean): StepBead => {
-  const { map } = bead.details
+  const { map, turn = 1 } = bead.details
   return revise(bead, {
     status: bead.id === bead.runId ? "in_progress" : "open",
     stage: isOutermost ? "waiting" : "held",
     metadata: omit(bead.metadata, ...RESULT_KEYS),
     labels: bead.labels.filter((label) => label !== "gc:control-quarantined"),
-    details: { ...bead.details, closeReason: undefined, map: map && { ...map, next: 0 } },
+    details: {
+      ...bead.details,
+      closeReason: undefined,
+      turn: outcomeOf(bead) === "pass" ? turn + 1 : bead.details.turn,
+      map: map && { ...map, next: 0 },
+    },
     // It goes back to the pool that it was routed to, not to the session that had it.
     assignee: [undefined, bead.assignee].includes(bead.metadata[Key.routedTo]) ? bead.assignee : "",
     task: taskOf(draft.run(bead.runId), bead.step),

@@ -97,10 +97,11 @@ export const positionOf = ({
   }
   if (round) return { attempt: 1, iteration: round.step.round!, idempotencyKey: `${round.id}:check` }
   const retried = owners[0]!.step.action.kind === "retry"
+  const { id, details } = retried ? owners[0]! : bead
   return {
     attempt: retried ? bead.step.round! : 1,
     iteration: roundUnder("check", "loop"),
-    idempotencyKey: retried ? owners[0]!.id : bead.id,
+    idempotencyKey: details.turn === undefined ? id : `${id}:${details.turn}`,
   }
 }
 
