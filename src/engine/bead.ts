@@ -63,8 +63,13 @@ export interface Details {
   readonly displaced?: ReadonlyArray<string> | undefined
   /** On a root: signals that no gate has taken yet, oldest first. */
   readonly inbox?: ReadonlyArray<{ readonly name: string; readonly payload?: string | undefined }> | undefined
-  /** From 2, on a step that passed and that a retry of its run has had do its work again. */
+  /** From 2, on a step that a retry of its run has had do its work afresh. */
   readonly turn?: number | undefined
+  /** The epoch of a claim that was cancelled, until its worker has said that the work has stopped. */
+  readonly stopping?: number | undefined
+  /** On a root: that it has its places under its limits, and the time before which it must not begin. */
+  readonly placed?: true | undefined
+  readonly notBefore?: number | undefined
   /** On a child step: the run that it has started. */
   readonly child?: string | undefined
   /** On a paused root: what remains of its timeout. */

@@ -2,7 +2,7 @@
 // commit that claims a step or begins a run. What finds no place is parked outside the queue, where it holds up nobody.
 import { derivedId } from "../base/ids.ts"
 import type { Limit } from "../formula/plan.ts"
-import { type Bead, type BoundLimit, revise, type StepBead } from "./bead.ts"
+import { type Bead, type BoundLimit, isControl, revise, type StepBead } from "./bead.ts"
 import { type Draft, MISS } from "./ledger/draft.ts"
 import { LINE_HEAD } from "./ledger/memory.ts"
 import { findOwn, putOwn } from "./own.ts"
@@ -10,9 +10,10 @@ import { findOwn, putOwn } from "./own.ts"
 export const LIMITER = "gc:limiter"
 
 interface State {
+  /** As the last bead to come here stated it. */
   readonly limit: number
-  /** Beads that have a place under a concurrency limit. */
-  readonly holders: ReadonlyArray<string>
+  /** How many beads have a place under a concurrency limit. */
+  readonly holders: number
   /** Under a rate limit: when places come free again, and how many. */
   readonly starts: ReadonlyArray<readonly [until: number, count: number]>
   /** Beads that were called from the line, and whose places are kept until then. */
@@ -42,7 +43,7 @@ const stateOf = (draft: Draft, id: string, limit?: number): State => {
   const state = findOwn<State>(draft, id)?.state
   return {
     limit: limit ?? state?.limit ?? 0,
-    holders: state?.holders ?? [],
+    holders: state?.holders ?? 0,
     starts: state?.starts.filter(([until]) => until > draft.now) ?? [],
     called: state?.called.filter(([, until]) => until > draft.now) ?? [],
     joinedAt: state?.joinedAt ?? null,
@@ -50,7 +51,7 @@ const stateOf = (draft: Draft, id: string, limit?: number): State => {
 }
 
 const vacancies = ({ limit, holders, starts }: State): number =>
-  limit - holders.length - starts.reduce((sum, [, count]) => sum + count, 0)
+  limit - holders - starts.reduce((sum, [, count]) => sum + count, 0)
 
 /** The first `count` beads that still stand in the line, and whether there may be more. */
 const firstInLine = (draft: Draft, id: string, count: number): { first: Array<Bead>; more: boolean } => {
@@ -79,12 +80,12 @@ const store = (draft: Draft, id: string, state: State, patience: number): void =
   const { now } = draft
   const { starts, called } = state
   const free = vacancies(state) > called.length ? now + patience : Infinity
-  const look =
-    state.joinedAt === null
-      ? Math.max(now, starts.at(-1)?.[0] ?? 0) + IDLE_MS
-      : Math.min(free, starts[0]?.[0] ?? now + IDLE_MS, called[0]?.[1] ?? Infinity)
+  // Holders may sleep for months. Each comes back here when it leaves, so nothing need ring for them.
+  const idle = state.holders > 0 ? Infinity : Math.max(now, starts.at(-1)?.[0] ?? 0) + IDLE_MS
+  const look = state.joinedAt === null ? idle : Math.min(free, starts[0]?.[0] ?? idle, called[0]?.[1] ?? Infinity)
   // An alarm that rings early does no harm, and moving one costs two writes.
-  putOwn(draft, LIMITER, { id, state, alarm: Math.min(draft.find(id)?.alarm ?? Infinity, look) })
+  const alarm = Math.min(draft.find(id)?.alarm ?? Infinity, look)
+  putOwn(draft, LIMITER, { id, state, alarm: alarm === Infinity ? null : alarm })
 }
 
 /** Stores a limiter's state, after calling from its line as many as there are places for. */
@@ -115,16 +116,17 @@ export const parkExcess = (draft: Draft, beads: ReadonlyArray<StepBead>): Set<st
     [...limits].map(([id, { limit }]) => {
       const state = stateOf(draft, id, limit)
       const called = new Set(state.called.map(([bead]) => bead))
-      return [id, { state, called, vacant: vacancies(state), changed: false, joined: false }]
+      return [id, { state, called, taken: limit - vacancies(state), changed: false, joined: false }]
     }),
   )
   const parked = new Set<string>()
   for (const bead of beads) {
-    const own = bead.step.limits!.map(({ id }) => ({ id, book: books.get(id)! }))
-    const full = own.find(({ book }) => book.vacant <= (book.called.has(bead.id) ? 0 : book.called.size))
+    const own = bead.step.limits!.map(({ id, limit }) => ({ id, limit, book: books.get(id)! }))
+    // Two deploys may disagree on a limit, so each bead is held to its own.
+    const full = own.find(({ limit, book }) => limit - book.taken <= (book.called.has(bead.id) ? 0 : book.called.size))
     for (const { book } of own) {
       const wasCalled = book.called.delete(bead.id)
-      if (!full) book.vacant--
+      if (!full) book.taken++
       else if (wasCalled || book === full.book) book.changed = true
     }
     if (!full) continue
@@ -153,7 +155,7 @@ export const enter = (draft: Draft, { id: beadId, step }: StepBead): void => {
     const state = stateOf(draft, id, limit)
     const next = {
       ...state,
-      holders: periodMs === undefined ? [...state.holders, beadId] : state.holders,
+      holders: state.holders + Number(periodMs === undefined),
       starts: periodMs === undefined ? state.starts : withStart(state.starts, draft.now, periodMs),
       called: state.called.filter(([bead]) => bead !== beadId),
     }
@@ -161,20 +163,24 @@ export const enter = (draft: Draft, { id: beadId, step }: StepBead): void => {
   }
 }
 
-/** Gives up whatever places a bead has, or has been called to. */
-export const leave = (draft: Draft, { id: beadId, step }: StepBead): void => {
-  for (const { id } of step.limits!) {
+/** A run has its places from when it begins, and a step while a worker holds it. */
+const hasPlaces = (bead: StepBead): boolean =>
+  bead.id === bead.runId ? bead.details.placed === true : bead.holder !== null && !isControl(bead)
+
+/** Gives up whatever places a bead has, or has been called to. Give the bead as it was before it let go. */
+export const leave = (draft: Draft, before: StepBead): void => {
+  const { id: beadId, step } = before
+  for (const { id, periodMs } of step.limits!) {
     const state = stateOf(draft, id)
-    const holders = state.holders.filter((bead) => bead !== beadId)
+    const holders = state.holders - Number(periodMs === undefined && hasPlaces(before))
     const called = state.called.filter(([bead]) => bead !== beadId)
-    if (holders.length + called.length < state.holders.length + state.called.length)
-      tend(draft, id, { ...state, holders, called })
+    if (holders < state.holders || called.length < state.called.length) tend(draft, id, { ...state, holders, called })
   }
 }
 
 export const ringLimiter = (draft: Draft, id: string): void => {
   const state = stateOf(draft, id)
-  const idle = state.joinedAt === null && state.holders.length + state.starts.length + state.called.length === 0
+  const idle = state.joinedAt === null && state.holders + state.starts.length + state.called.length === 0
   if (idle) draft.erase(id)
   else tend(draft, id, state)
 }

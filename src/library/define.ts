@@ -5,7 +5,7 @@ import { bindLimit } from "../engine/limiter.ts"
 import { bundleOf, compilePlan } from "../formula/index.ts"
 import { type Definition, type Prepared, taskOf } from "./definition.ts"
 import { millisIn } from "./duration.ts"
-import { limitsIn } from "./limits.ts"
+import { limitsIn, namedTerms } from "./limits.ts"
 import { type AnyStep, gateOf, lower } from "./lower.ts"
 import { checkOptions } from "./options.ts"
 import { validate } from "./schema.ts"
@@ -48,6 +48,13 @@ export const define = (
     handled: { task, steps: "all" },
     usesCommands: false,
     children: steps.flatMap(({ child }) => child ?? []),
+    named: [
+      ...namedTerms("runs", runLimits),
+      ...namedTerms(
+        "steps",
+        stepLimits.map(([, limit]) => limit),
+      ),
+    ],
     payloads: payloadSchemas(steps),
     prepare: (input) =>
       options.input ? andThen(validate(`The input of "${name}"`, options.input, input), prepared) : prepared(input),

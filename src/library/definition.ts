@@ -14,6 +14,8 @@ export interface Definition {
   readonly usesCommands: boolean
   /** The workflows that its steps start. */
   readonly children: ReadonlyArray<Runnable>
+  /** Its limits that are shared by name, each in words. */
+  readonly named: ReadonlyArray<readonly [name: string, terms: string]>
   /** The gates that have a schema. */
   readonly payloads: ReadonlyArray<{
     readonly step: string

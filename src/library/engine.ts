@@ -21,6 +21,7 @@ import { Queue } from "../queue/queue.ts"
 import { adapt, withChildren } from "./adapt.ts"
 import { definitionOf, type Runnable } from "./definition.ts"
 import { type History, history, retentionOf, type RetentionOptions } from "./history.ts"
+import { checkNames } from "./limits.ts"
 import { checkOptions } from "./options.ts"
 import { Handle, type RunHandle } from "./run.ts"
 import { type Scheduling, scheduling } from "./schedule.ts"
@@ -91,6 +92,7 @@ const acquire = async <A>(effect: Effect.Effect<A, GcError, Scope.Scope>): Promi
 }
 
 const handlersOf = (workflows: ReadonlyArray<Runnable>): Map<string, Handlers> => {
+  checkNames(workflows.flatMap((workflow) => workflow[definitionOf]().named))
   const byTask = new Map<string, Handlers>()
   for (const workflow of workflows) {
     const { handled, handlers } = workflow[definitionOf]()

@@ -49,6 +49,7 @@ const formulaOf = (bundle: Bundle, task: string, steps: ReadonlyMap<string, Form
     handled: { task, steps: [...steps.keys()] },
     usesCommands: true,
     children: [],
+    named: [],
     payloads: [],
     prepare(input) {
       const vars = varsOf(input)

@@ -1,4 +1,5 @@
 // Concurrency and rate limits, as the library's users write them.
+import { formatDuration } from "../base/duration.ts"
 import { Refusal } from "../base/errors.ts"
 import type { Limit } from "../formula/plan.ts"
 import { type Duration, millisIn } from "./duration.ts"
@@ -48,3 +49,17 @@ export const limitsIn = (owner: string, limits: Limits): Array<KeyedLimit> =>
   (["concurrency", "rate"] as const).flatMap((kind) =>
     limits[kind] === undefined ? [] : keyedLimit(owner, kind, limits[kind]),
   )
+
+export const namedTerms = (of: "runs" | "steps", limits: ReadonlyArray<KeyedLimit>): Array<readonly [string, string]> =>
+  limits.flatMap(({ kind, name, limit, periodMs }) =>
+    name === undefined
+      ? []
+      : [[`${kind} limit "${name}"`, `${limit} ${of}${periodMs ? ` per ${formatDuration(periodMs)}` : ""}`] as const],
+  )
+
+/** Refuses a name that stands for two different limits. */
+export const checkNames = (named: ReadonlyArray<readonly [string, string]>): void => {
+  const last = new Map(named)
+  const [name, terms] = named.find(([each, own]) => last.get(each) !== own) ?? []
+  if (name) throw new Refusal("conflict", `The ${name} is given both as ${terms} and as ${last.get(name)}.`)
+}

@@ -45,8 +45,8 @@ export interface RunHandle<Outputs = Record<string, unknown>> {
   status(): Promise<RunStatus>
   /** Its events from the first, with its handlers' logs and progress, until it ends. */
   events(options?: FollowOptions): AsyncIterableIterator<RunEventRecord>
-  /** Ends all its steps and child runs but their clean-up, and aborts their handlers. False if it had ended already. */
-  cancel(): Promise<boolean>
+  /** Ends all its steps and child runs but their clean-up, and aborts their handlers. With `force`, the clean-up too. False if it had ended already. */
+  cancel(options?: { readonly force?: boolean }): Promise<boolean>
   /** Starts no more steps of it or of its child runs. Those under way finish. False if that changes nothing. */
   pause(): Promise<boolean>
   resume(): Promise<boolean>
@@ -93,7 +93,8 @@ export class Handle<Outputs> implements RunHandle<Outputs> {
     return followRun(this.#services.ledger, this.id, options)
   }
 
-  readonly cancel = (): Promise<boolean> => this.#decide((draft) => cancelRun(draft, this.id))
+  readonly cancel = (options?: { readonly force?: boolean }): Promise<boolean> =>
+    this.#decide((draft) => cancelRun(draft, this.id, options?.force === true))
   readonly pause = (): Promise<boolean> => this.#decide((draft) => pauseRun(draft, this.id, true))
   readonly resume = (): Promise<boolean> => this.#decide((draft) => pauseRun(draft, this.id, false))
   readonly retry = (): Promise<void> => this.#decide((draft) => retryRun(draft, this.id))

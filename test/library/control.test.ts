@@ -224,3 +224,77 @@ it("brings any failed or cancelled graph to a pass by retrying, without repeatin
   })
   await fc.assert(property, { seed: 4, numRuns: 60 })
 })
+
+it("works out a map's items and a child's input again when a retry changes what they came from", async () => {
+  let broken = true
+  const echo = workflow<string>("echo").step("said", {}, ({ input }) => input)
+  const flow = workflow("reshaped")
+    .step("list", {}, () => (broken ? Promise.reject(new Error("down")) : ["a", "b"]))
+    .map(
+      "each",
+      { needs: ["list"], when: "always" },
+      ({ outputs }) => outputs.list ?? ["none"],
+      ({ item }) => item,
+    )
+    .child("first", { needs: ["list"], when: "always" }, echo, ({ outputs }) => outputs.list?.[0] ?? "none")
+  const run = await (await working(":memory:", [flow])).start(flow)
+  await expect(run.result()).rejects.toThrow("down")
+  broken = false
+  await run.retry()
+  expect(await run.result()).toEqual({ list: ["a", "b"], each: ["a", "b"], first: { said: "a" } })
+})
+
+it.each([
+  ["a retry of it", {}],
+  ["the next run under its limit", { concurrency: { limit: 1 } }],
+])("holds back %s until a cancelled handler has stopped", async (_, options) => {
+  const [started, stop, log] = [latch(), latch(), [] as Array<string>]
+  const flow = workflow("slow", options).step("work", {}, async ({ signal }) => {
+    if (log.push("start") > 1) return
+    started.open()
+    await stop.opened
+    log.push("stop")
+    signal.throwIfAborted()
+  })
+  const other = workflow("other").step("go", {}, () => 1)
+  const engine = await working(":memory:", [flow, other])
+  const run = await engine.start(flow)
+  await started.opened
+  await run.cancel()
+  const next = "concurrency" in options ? await engine.start(flow) : await run.retry().then(() => run)
+  await (await engine.start(other)).result()
+  stop.open()
+  await next.result()
+  expect(log).toEqual(["start", "stop", "start"])
+})
+
+it("lets a clean-up outlast its run's timeout, and stops it only by force", async () => {
+  const { clock, open: openAt } = siteAt(":memory:")
+  const flow = workflow("stuck", { timeout: "1h" })
+    .step("work", {}, () => 1)
+    .finally("tidy", {}, ({ signal }) => aborted(signal))
+  const run = await (await openAt([flow])).start(flow)
+  await eventually(async () => expect((await states(run))["tidy"]).toBe("running"))
+  clock.skip(DAY)
+  await run.cancel()
+  expect((await states(run))["tidy"]).toBe("running")
+  await run.cancel({ force: true })
+  await expect(run.result()).rejects.toMatchObject({ state: "canceled" })
+})
+
+it("keeps a run's delay, and its schedule from overlapping it, through a retry", async () => {
+  const flow = workflow("gated").step("ask", { gate: { type: "human" } }, () => 1)
+  const engine = await working(":memory:", [flow])
+  const delayed = await engine.start(flow, undefined, { delay: "30d" })
+  await delayed.cancel()
+  await delayed.retry()
+  expect((await delayed.status()).waitingFor?.kind).toBe("start")
+
+  const schedule = await engine.schedule(flow, { every: "30d" })
+  const fire = async () => engine.run((await schedule.trigger())!)
+  const first = await fire()
+  await first.cancel()
+  await (await fire()).cancel()
+  await first.retry()
+  await expect(schedule.trigger()).rejects.toThrow(first.id)
+})

@@ -41,8 +41,9 @@ describe.each(STORES)("on $name", ({ fresh }) => {
       "send",
       { concurrency: { limit: 1, key: ({ input }) => input[0]! } },
       ({ input }) => {
+        if (input === "b") return undefined
         order.push(input)
-        return input === "a0" ? hold.opened : undefined
+        return hold.opened
       },
     )
     const client = await open([], false)
@@ -51,12 +52,12 @@ describe.each(STORES)("on $name", ({ fresh }) => {
     await open([flow], { concurrency: 2 })
     await quiet.result()
     const urgent = await client.start(flow, "a!", { priority: 0 })
-    await Promise.all([waits(urgent, "send", "limit"), waits(busy[1]!, "send", "limit")])
-    await busy[1]!.cancel()
+    await Promise.all([waits(urgent, "send", "limit"), waits(busy[75]!, "send", "limit")])
+    await busy[75]!.cancel()
     hold.open()
-    await busy.at(-1)!.result()
-    expect(order).toHaveLength(151)
-    expect(order.slice(0, 3)).toEqual(["a0", "b", "a!"])
+    await Promise.all(busy.toSpliced(75, 1).map((run) => run.result()))
+    expect(order).toHaveLength(150)
+    expect(order[1]).toBe("a!")
   })
 
   it("starts no more than its rate in any period, counting retries, however long the queue has waited", async () => {
@@ -130,4 +131,32 @@ it("refuses a limit on a step that no worker does, and a key that is not text", 
   const engine = await working(":memory:", [flow, keyed])
   await expect(engine.start(flow)).rejects.toThrow("needs exec or a handler")
   await expect(engine.start(keyed, {})).rejects.toThrow("has a key that gave undefined")
+})
+
+it("refuses a name that stands for two limits, and a child that would wait for its parent's place", async () => {
+  const using = (name: string, limit: number) =>
+    workflow(name).step("query", { concurrency: { limit, name: "db" } }, () => 1)
+  await expect(working(":memory:", [using("a", 1), using("b", 5)])).rejects.toThrow(
+    'limit "db" is given both as 1 steps and as 5 steps',
+  )
+  const options = { concurrency: { limit: 1, name: "only" } }
+  const flow = workflow("outer", options).child(
+    "in",
+    {},
+    workflow("inner", options).step("a", {}, () => 1),
+    () => null,
+  )
+  await expect((await (await working(":memory:", [flow])).start(flow)).result()).rejects.toThrow(
+    "shares a concurrency limit",
+  )
+})
+
+it("sets no alarm for a limit whose holders are asleep", async () => {
+  const store = await STORES[0]!.fresh()
+  const { clock, open } = siteAt(store)
+  const flow = workflow("sleeper", { concurrency: { limit: 1 } }).step("ask", { gate: { type: "human" } }, () => 1)
+  const engine = await open([flow])
+  await times(2, () => engine.start(flow))
+  clock.skip(HOUR)
+  await eventually(async () => expect(await sql(store, "SELECT subject FROM gc_jobs")).toEqual([]))
 })

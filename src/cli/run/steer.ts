@@ -35,12 +35,13 @@ const steering = (summary: string, details: string, done: string, change: Change
     run: ({ id, json }) => steer(id, json, done, change),
   })
 
-export const cancel: Command = steering(
-  "Cancel a run",
-  "Its handlers, commands and child runs are stopped. Its teardown still runs.",
-  "Canceled",
-  cancelRun,
-)
+export const cancel: Command = command({
+  summary: "Cancel a run",
+  details: "Its handlers, commands and child runs are stopped. Its teardown still runs.",
+  args: { id: argument.required("run") },
+  flags: { force: flag.boolean("-f, --force", "Stop its teardown too, and wait for no worker"), json: flag.json },
+  run: ({ id, force, json }) => steer(id, json, "Canceled", (draft) => cancelRun(draft, id, force)),
+})
 
 export const retry: Command = steering(
   "Take up a failed or canceled run again",

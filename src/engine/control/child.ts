@@ -1,4 +1,5 @@
 // A step that is another workflow. A worker's handler gives the run, and this closes with that run's result.
+import { Refusal } from "../../base/errors.ts"
 import { checkSize } from "../../base/json.ts"
 import { Key } from "../../base/keys.ts"
 import { outcomeOf, revise, type StepBead } from "../bead.ts"
@@ -10,7 +11,12 @@ import { printOutputs, rawOutputsOf } from "../read/outputs.ts"
 export const startChild = (draft: Draft, control: StepBead, child: NewRun): void => {
   const parent = draft.run(control.runId)
   const { place, ephemeral, trace, ancestors = [] } = parent.settings
-  const id = `${control.id}-1`
+  const id = `${control.id}-${control.details.turn ?? 1}`
+  const held = [...ancestors, parent.id].flatMap((runId) => draft.step(runId).step.limits ?? [])
+  if (child.settings.limits?.some((limit) => !limit.periodMs && held.some((own) => own.id === limit.id))) {
+    const problem = "shares a concurrency limit with a run that waits for it, so it might never start"
+    throw new Refusal("conflict", `The child workflow "${child.plan.name}" ${problem}.`)
+  }
   draft.put(revise(control, { pending: 1, details: { ...control.details, child: id } }))
   addRun(draft, {
     ...child,
@@ -22,7 +28,7 @@ export const startChild = (draft: Draft, control: StepBead, child: NewRun): void
 }
 
 export const advanceChild = (draft: Draft, control: StepBead): void => {
-  const [child] = draft.members(control)
+  const child = control.details.child === undefined ? undefined : draft.step(control.details.child)
   if (!child) return void draft.put(revise(control, { task: draft.run(control.runId).settings.handlers!.task }))
   const outcome = outcomeOf(child)
   if (outcome === "pass") {

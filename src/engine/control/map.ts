@@ -8,9 +8,15 @@ import { addSteps } from "../flow/rounds.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { preludeOf, readPrelude } from "./prelude.ts"
 
+/** Not those of an earlier turn. */
+export const itemsOf = (draft: Draft, control: StepBead): Array<StepBead> =>
+  draft.members(control).filter(({ step }) => step.round === control.details.turn)
+
 const addItems = (draft: Draft, control: StepBead, action: Mapping): StepBead => {
   const values = (readPrelude(preludeOf(draft, control)).items ?? []).map((item) => JSON.stringify(item))
-  const { ref, name, limits } = control.step
+  const { name, limits } = control.step
+  const { turn } = control.details
+  const ref = turn === undefined ? control.step.ref : `${control.step.ref}.turn.${turn}`
   const steps = values.map((_, index): PlanStep => ({
     ref: `${ref}.item.${index + 1}`,
     name,
@@ -29,7 +35,7 @@ const addItems = (draft: Draft, control: StepBead, action: Mapping): StepBead =>
   const first = draft.step(control.runId).size + 1
   const run = draft.run(control.runId)
   const site = { run, owner: control.id, prefix: "", held: true, metadata: BLANK.metadata, route: undefined }
-  addSteps(draft, { ...site, nested: true, values, limits }, steps)
+  addSteps(draft, { ...site, nested: true, round: turn, values, limits }, steps)
   const map = { first, count: steps.length, next: 0, held: steps.length }
   const grown = draft.step(control.id)
   return draft.put(revise(grown, { details: { ...grown.details, map } }))
@@ -62,7 +68,6 @@ const giveUp = (draft: Draft, control: StepBead): void => {
 }
 
 export const advanceMap = (draft: Draft, open: StepBead, action: Mapping): void => {
-  // A retried run may have worked out another list, but the items that were made are the ones that count.
   const control = open.details.map ? open : addItems(draft, open, action)
   if (control.pending > 0) {
     const stops = control.failures > 0 && !draft.run(control.runId).settings.keepGoing
@@ -70,7 +75,7 @@ export const advanceMap = (draft: Draft, open: StepBead, action: Mapping): void 
   }
   const outcome = groupOutcome(control)
   if (outcome !== "pass") return close(draft, control, { [Key.outcome]: outcome })
-  const items = draft.members(control).sort((a, b) => a.step.item! - b.step.item!)
+  const items = itemsOf(draft, control).sort((a, b) => a.step.item! - b.step.item!)
   const output = `[${items.map((item) => item.metadata[Key.outputJson] ?? "null").join(",")}]`
   close(draft, control, { [Key.outcome]: "pass", [Key.outputJson]: checkSize("The list of results", output) })
 }

@@ -41,6 +41,7 @@ export const revoke = (draft: Draft, bead: Bead): void => {
 
 export const close = (draft: Draft, open: Bead, metadata?: Metadata, reason?: string): void => {
   revoke(draft, open)
+  if (open.step?.limits) leave(draft, draft.step(open.id))
   const bead = draft.put(
     revise(open, {
       status: "closed",
@@ -59,7 +60,6 @@ export const close = (draft: Draft, open: Bead, metadata?: Metadata, reason?: st
   unblockDependents(draft, bead)
   if (!inRun(bead)) return
   if (isScheduledWisp(bead)) draft.agenda.push(bead.id)
-  if (bead.step.limits) leave(draft, bead)
   if (barsTheWay(bead)) skipDependents(draft, bead)
   if (bead.step.owner !== undefined) reportToOwner(draft, draft.step(bead.step.owner), bead)
 }
@@ -133,6 +133,9 @@ export const ABORT: Halt = {
 /** A step will never start, and neither will anything under it. */
 export const NEVER_STARTED: Halt = { outcome: "skipped", spares: () => false, awaits: () => true }
 
+const stopping = ({ details, holder, epoch }: Bead): Bead["details"] =>
+  holder === null ? details : { ...details, stopping: epoch }
+
 /** Ends a bead and all under it. A control is only marked: it closes in `settle`, once its members have. */
 export const halt = (draft: Draft, bead: StepBead, how: Halt): void => {
   if (isClosed(bead)) return
@@ -140,7 +143,7 @@ export const halt = (draft: Draft, bead: StepBead, how: Halt): void => {
   const upsets = how === NEVER_STARTED ? bead.upsets : bead.upsets + 1
   if (!isControl(bead)) {
     if (bead.status !== "in_progress" || !how.awaits(bead))
-      return close(draft, revise(bead, { upsets }), { [Key.outcome]: how.outcome })
+      return close(draft, revise(bead, { upsets, details: stopping(bead) }), { [Key.outcome]: how.outcome })
     if (stage === "canceled") revoke(draft, draft.put(revise(bead, { stage })))
     return
   }

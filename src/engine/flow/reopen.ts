@@ -3,12 +3,25 @@ import { Refusal } from "../../base/errors.ts"
 import { parseJson } from "../../base/json.ts"
 import { Key } from "../../base/keys.ts"
 import type { Thrown } from "../../base/thrown.ts"
-import { hasRounds, isClosed, isControl, merge, omit, outcomeOf, revise, type StepBead } from "../bead.ts"
+import {
+  type Bead,
+  hasRounds,
+  inRun,
+  isClosed,
+  isControl,
+  merge,
+  omit,
+  outcomeOf,
+  revise,
+  type StepBead,
+} from "../bead.ts"
 import { BAD_PAYLOAD } from "../control/gate.ts"
+import { itemsOf } from "../control/map.ts"
 import { isPrelude } from "../control/prelude.ts"
 import { isBlocking } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
+import { amendSchedule, findSchedule } from "../schedule/record.ts"
 import { hasFailed } from "./close.ts"
 import { taskOf } from "./instantiate.ts"
 import { addRound } from "./rounds.ts"
@@ -34,6 +47,9 @@ const RESULT_KEYS = [
   Key.sessionName,
 ]
 
+/** How long a cancelled step waits for word that it has stopped, which a dead worker never gives. */
+const STOPPING_MS = 15_000
+
 const wasCutShort = (bead: StepBead): boolean => ["skipped", "canceled"].includes(outcomeOf(bead))
 
 /** A step that ran because of the failure, such as a clean-up, has its turn again too. */
@@ -50,11 +66,25 @@ const refusedItsPayload = (bead: StepBead): boolean =>
 const lastRound = (members: ReadonlyArray<StepBead>): StepBead | undefined =>
   members.toSorted((a, b) => a.step.round! - b.step.round!).at(-1)
 
+/** A map's items and a child's input were worked out from outputs. If those will change, so must they. */
+const isReshaped = (draft: Draft, bead: StepBead): boolean =>
+  (bead.details.map ?? bead.details.child) !== undefined &&
+  (outcomeOf(bead) === "pass" || needsOf(draft, bead.id).some((need) => inRun(need) && isUnfinished(need)))
+
+const needsOf = (draft: Draft, id: string): Array<Bead> =>
+  draft.getAll(draft.needs(id).flatMap((edge) => (isBlocking(edge) ? edge.to : [])))
+
+const currentMembers = (draft: Draft, bead: StepBead): Array<StepBead> => {
+  if (bead.step.action.kind === "map") return itemsOf(draft, bead)
+  return draft.members(bead).filter(({ id }) => bead.step.action.kind !== "child" || id === bead.details.child)
+}
+
 /** A bead, and what opens with it. Rounds that were judged stay as they are, as the record. */
 const opening = (draft: Draft, bead: StepBead, whole: boolean): Array<StepBead> => {
   // A loop's iterations stay as they ended, and it makes a new one.
   if (!isControl(bead) || bead.step.action.kind === "loop") return [bead]
-  const members = draft.members(bead)
+  if (isReshaped(draft, bead)) return [bead]
+  const members = currentMembers(draft, bead)
   // A control that never started, or that passed and has its turn again, does all its work afresh.
   const again = whole || outcomeOf(bead) === "pass" || members.every(wasCutShort)
   const last = hasRounds(bead) ? lastRound(members) : undefined
@@ -66,7 +96,8 @@ const opening = (draft: Draft, bead: StepBead, whole: boolean): Array<StepBead> 
 }
 
 const reopened = (draft: Draft, bead: StepBead, isOutermost: boolean): StepBead => {
-  const { map, turn = 1 } = bead.details
+  const { map, child, stopping, notBefore, turn = 1 } = bead.details
+  const reshaped = isReshaped(draft, bead)
   return revise(bead, {
     status: bead.id === bead.runId ? "in_progress" : "open",
     stage: isOutermost ? "waiting" : "held",
@@ -75,15 +106,18 @@ const reopened = (draft: Draft, bead: StepBead, isOutermost: boolean): StepBead 
     details: {
       ...bead.details,
       closeReason: undefined,
-      turn: outcomeOf(bead) === "pass" ? turn + 1 : bead.details.turn,
-      map: map && { ...map, next: 0 },
+      placed: undefined,
+      child: reshaped ? undefined : child,
+      turn: reshaped || outcomeOf(bead) === "pass" ? turn + 1 : bead.details.turn,
+      map: map && !reshaped ? { ...map, next: 0 } : undefined,
     },
     // It goes back to the pool that it was routed to, not to the session that had it.
     assignee: [undefined, bead.assignee].includes(bead.metadata[Key.routedTo]) ? bead.assignee : "",
     task: taskOf(draft.run(bead.runId), bead.step),
     updatedAt: Math.max(draft.now, bead.updatedAt + 1),
     closedAt: null,
-    deferUntil: null,
+    deferUntil: stopping === undefined ? null : bead.closedAt! + STOPPING_MS,
+    alarm: notBefore !== undefined && notBefore > draft.now ? notBefore : null,
     upsets: 0,
     failures: 0,
     lost: 0,
@@ -95,7 +129,7 @@ const reopened = (draft: Draft, bead: StepBead, isOutermost: boolean): StepBead 
 
 const recount = (draft: Draft, id: string): void => {
   const bead = draft.step(id)
-  const needs = draft.getAll(draft.needs(id).flatMap((edge) => (isBlocking(edge) ? edge.to : [])))
+  const needs = needsOf(draft, id)
   const members = isControl(bead) ? draft.members(bead) : []
   const [blockers, pending] = [needs, members].map((beads) => beads.filter((other) => !isClosed(other)).length)
   const map = bead.details.map && { ...bead.details.map, held: pending! }
@@ -137,8 +171,8 @@ export const retryRun = (draft: Draft, id: string): void => {
     const dependent = draft.get(from)
     if (!isClosed(dependent)) draft.put(revise(dependent, { blockers: dependent.blockers + 1 }))
   }
-  for (const bead of beads) {
-    const open = draft.put(reopened(draft, bead, bead === root))
+  for (const open of beads.map((bead) => reopened(draft, bead, bead === root))) {
+    draft.put(open)
     draft.emit(EventType.beadUpdated, open, { status: open.status, assignee: open.assignee })
   }
   // An await picks the children that it watches afresh.
@@ -147,6 +181,9 @@ export const retryRun = (draft: Draft, id: string): void => {
       for (const edge of draft.needs(from).filter(({ type }) => type === "waits-for")) draft.unlink(edge)
   for (const bead of beads) recount(draft, bead.id)
   for (const bead of beads) if (hasRounds(bead)) renewRounds(draft, bead)
+  const schedule = findSchedule(draft, root.metadata[Key.scheduleId] ?? "")
+  if (schedule && !schedule.overlap)
+    amendSchedule(draft, root.metadata[Key.scheduleId]!, { live: [...new Set([...schedule.live, id])] })
   draft.emit(EventType.runRetried, root)
   draft.agenda.push(id)
   settle(draft)

@@ -54,40 +54,43 @@ export const pauseRun = (draft: Draft, id: string, paused: boolean): boolean => 
 
 /** Ends a run as cancelling does, but as a failure of the step that it had got to. */
 export const timeOutRun = (draft: Draft, root: StepBead): void => {
-  const open = draft.members(root).filter((bead) => !isClosed(bead))
+  const open = draft.members(root).filter((bead) => !isClosed(bead) && !bead.step.teardown)
+  // Its work was done in time, and only the cleaning up remains.
+  if (open.length === 0) return
   const reached = open.find((bead) => bead.stage === "started") ?? open[0]
   const reason = `The run timed out after ${formatDuration(draft.run(root.id).settings.timeoutMs!)}.`
-  const cause = root.failures === 0 && { [Key.failedStep]: reached?.step.ref ?? "", [Key.failureReason]: reason }
+  const cause = root.failures === 0 && { [Key.failedStep]: reached!.step.ref, [Key.failureReason]: reason }
   const metadata = merge(root.metadata, cause, { [Key.timedOut]: "true" })
   draft.put(revise(root, { metadata, failures: root.failures + 1 }))
   cancelRun(draft, root.id)
 }
 
-/** Ends all of a run's work but its teardown. False if it had ended already. */
-export const cancelRun = (draft: Draft, id: string): boolean => {
+/** Ends all of a run's work but its teardown or, with `force`, that too and at once. False if it had ended already. */
+export const cancelRun = (draft: Draft, id: string, force = false): boolean => {
   if (isClosed(runRoot(draft, id))) return false
   // Its teardown must be free to run.
   setPaused(draft, id, false)
   // Workflows that were attached to its steps are part of its work.
   const steps = draft.beadsOfRun(id).filter((bead) => !isClosed(bead) && !isControl(bead))
   const attached = draft.each(steps, (step) => liveWorkflows(draft, step.id)).flat()
-  const tearsDown = (runId: string): boolean =>
+  const mustWait = (runId: string): boolean =>
+    draft.step(runId).step.limits !== undefined ||
     draft.beadsOfRun(runId).some((bead) => bead.step.teardown && !isClosed(bead))
   const verdicts = new Map<string, boolean>()
   halt(draft, draft.step(id), {
     outcome: "canceled",
-    spares: ({ step }) => step.teardown === true,
+    spares: ({ step }) => step.teardown === true && !force,
     // Teardown must not pull things from under a handler or command, so it waits for the worker to stop that.
     // Nor is its place under a limit free until then.
     awaits: ({ holder, runId, step }) => {
-      if (holder === null) return false
+      if (holder === null || force) return false
       if (!verdicts.has(runId))
-        verdicts.set(runId, [runId, ...(draft.run(runId).settings.ancestors ?? [])].some(tearsDown))
+        verdicts.set(runId, [runId, ...(draft.run(runId).settings.ancestors ?? [])].some(mustWait))
       return step.limits !== undefined || verdicts.get(runId)!
     },
   })
   settle(draft)
-  for (const other of attached) if (draft.get(other.id).stage !== "canceled") cancelRun(draft, other.id)
+  for (const other of attached) if (draft.get(other.id).stage !== "canceled") cancelRun(draft, other.id, force)
   return true
 }
 

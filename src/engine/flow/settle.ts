@@ -51,7 +51,8 @@ const admitRun = (draft: Draft, root: StepBead): StepBead | undefined => {
     if (parkExcess(draft, [root]).size > 0) return undefined
     enter(draft, root)
   }
-  return revise(root, { alarm: deadlineOf(draft, draft.run(root.id).settings) })
+  const details = root.step.limits ? { ...root.details, placed: true as const } : root.details
+  return revise(root, { details, alarm: deadlineOf(draft, draft.run(root.id).settings) })
 }
 
 const shouldRun = ({ step, upsets }: StepBead): boolean => {

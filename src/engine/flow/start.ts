@@ -68,7 +68,7 @@ export const addRun = (draft: Draft, options: NewRun): void => {
       description: plan.root.description,
       labels: plan.root.labels,
       metadata: rootMetadata(options),
-      details: settings.ephemeral ? { ephemeral: true } : BLANK.details,
+      details: settings.ephemeral || startAt ? { ephemeral: settings.ephemeral, notBefore: startAt } : BLANK.details,
       createdAt: draft.now,
       updatedAt: draft.now,
       alarm: startAt ?? (waits ? null : deadlineOf(draft, settings)),

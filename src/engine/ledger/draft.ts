@@ -4,7 +4,7 @@
 import { Refusal } from "../../base/errors.ts"
 import { sha256 } from "../../base/ids.ts"
 import type { Bundle } from "../../formula/index.ts"
-import type { Bead, StepBead } from "../bead.ts"
+import { type Bead, isOwn, type StepBead } from "../bead.ts"
 import { type Edge, EdgeType, sameEdge } from "../edge.ts"
 import type { Extras, NewEvent } from "../event.ts"
 import type { Run } from "../run.ts"
@@ -154,6 +154,7 @@ export class Draft {
 
   /** Adds an edge that does not exist. It is for the caller to keep the count of blockers. */
   link(edge: Edge): void {
+    for (const id of [edge.from, edge.to]) if (isOwn(this.get(id))) throw noSuchBead(id)
     const lists = [this.edges(edge.from, "needs"), this.edges(edge.to, "dependents")]
     for (const list of lists) list.push(edge)
     this.journal.push({ kind: "link", edge, lists })

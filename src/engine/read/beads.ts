@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { attemptPromise } from "../../base/attempt.ts"
 import type { GcError } from "../../base/errors.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
-import { type Bead, isControl } from "../bead.ts"
+import { type Bead, isControl, isOwn } from "../bead.ts"
 import { type Edge, EdgeType, isInternal } from "../edge.ts"
 import { noSuchRun } from "../flow/runs.ts"
 import { noSuchBead } from "../ledger/draft.ts"
@@ -17,7 +17,9 @@ export const findBeads = (ids: ReadonlyArray<string>): Effect.Effect<Map<string,
   withStore(async (store) => {
     const wanted = new Set(ids)
     return new Map(
-      (await store.beads([...wanted])).filter((bead) => wanted.has(bead.id)).map((bead) => [bead.id, bead]),
+      (await store.beads([...wanted]))
+        .filter((bead) => wanted.has(bead.id) && !isOwn(bead))
+        .map((bead) => [bead.id, bead]),
     )
   })
 

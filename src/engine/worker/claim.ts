@@ -110,7 +110,7 @@ export const takeClaim = (draft: Draft, { bead }: Claim): void => {
 const release = (draft: Draft, bead: StepBead, changes: Partial<Bead>): void => {
   if (bead.stage === "canceled") return close(draft, revise(bead, { holder: null }), { [Key.outcome]: "canceled" })
   const released = draft.put(revise(bead, { ...changes, status: "open", holder: null }))
-  if (isLimited(released)) leave(draft, released)
+  if (isLimited(bead)) leave(draft, bead)
   draft.emit(EventType.beadUpdated, released, { status: released.status, assignee: released.assignee })
 }
 
@@ -121,7 +121,10 @@ export const passes = (result: Result): boolean =>
 
 /** Ends a claim with its result, unless the bead has closed or been claimed again since. */
 export const report = (draft: Draft, claim: Claim, result: Result): void => {
-  const current = draft.step(claim.bead.id)
+  const current = draft.find(claim.bead.id) as StepBead | undefined
+  if (!current) return
+  if (current.details.stopping === claim.bead.epoch)
+    return void draft.put(revise(current, { deferUntil: null, details: { ...current.details, stopping: undefined } }))
   if (isClosed(current) || current.epoch !== claim.bead.epoch || current.task === null) return
   // Once a claim is revoked its task is aborted, so a failure after that says nothing about the step.
   if (current.holder === null && !passes(result)) return
