@@ -12,7 +12,7 @@ import {
   readSchedules,
   type Schedule,
   scheduleId,
-  setPaused,
+  setSchedulePaused,
 } from "../engine/schedule/record.ts"
 import { cronProblem, type Trigger, zoneProblem } from "../engine/schedule/trigger.ts"
 import type { Runnable } from "./definition.ts"
@@ -116,8 +116,8 @@ const handleOf = ({ committer, actor }: LedgerService, name: string): ScheduleHa
   return {
     name,
     status: async () => statusOf(existing(await readSchedule(committer.store, id))),
-    pause: () => change((draft, schedule) => void setPaused(draft, schedule, true)),
-    resume: () => change((draft, schedule) => void setPaused(draft, schedule, false)),
+    pause: () => change((draft, schedule) => void setSchedulePaused(draft, schedule, true)),
+    resume: () => change((draft, schedule) => void setSchedulePaused(draft, schedule, false)),
     trigger() {
       const occasion = orderedId("by-hand")
       return change((draft, schedule) => {

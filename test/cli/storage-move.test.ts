@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
-import { describe, expect, it } from "vitest"
+import { describe, expect, it, onTestFinished } from "vitest"
+import { SkippingClock } from "../../src/base/clock.ts"
+import { openEngine, workflow as define } from "../../src/index.ts"
 import { eventually } from "../support/engine.ts"
 import { create, show, step, titles, workflow } from "../support/ledger.ts"
 import { cityBetween, configOf, contentsOf, expectNoPassword, MIGRATE } from "../support/moving.ts"
@@ -67,6 +69,30 @@ describe("gc storage migrate", () => {
     const numbers = (await city.ok("events")).match(/^{"seq":\d+/gm)!
     expect(numbers).toEqual(numbers.map((_, at) => `{"seq":${at + 1}`))
     expect(await contentsOf(city, "--store", source)).toEqual(before)
+  })
+
+  it.each(STORES)("moves a sleeping run, a parked step and a schedule to $name, where they go on", async (to) => {
+    const [source, target, clock] = [await STORES[0]!.fresh(), await to.fresh(), new SkippingClock(Date.now())]
+    const ticks: Array<string> = []
+    const nap = define("nap").step("a", { gate: { type: "timer", timeout: "1h" } }, () => "woke")
+    const held = define("held").step("a", {}, () => "went")
+    const tick = define("tick").step("a", {}, ({ runId }) => void ticks.push(runId))
+    const workflows = [nap, held, tick]
+    const old = await openEngine({ store: source, clock, workflows })
+    const [sleeping, parked] = [await old.start(nap, undefined), await old.start(held, undefined)]
+    await parked.pause()
+    await old.schedule(tick, { every: "1h" })
+    await old.close()
+
+    await cityBetween(source, target).ok(...MIGRATE)
+    const engine = await openEngine({ store: target, clock, workflows })
+    onTestFinished(() => engine.close())
+    await engine.work({ graceMs: 0, leaseMs: 1e12 })
+    await engine.run(parked.id).resume()
+    clock.skip(3_700_000)
+    expect(await engine.run(sleeping.id).result()).toEqual({ a: "woke" })
+    expect(await engine.run(parked.id).result()).toEqual({ a: "went" })
+    await eventually(() => expect(ticks).toHaveLength(1))
   })
 
   it("carries values of the largest size through every kind of store", async () => {

@@ -73,6 +73,19 @@ describe("a city's orders", () => {
     )
   })
 
+  it("go on beside an override with no name, and are held if they could never work", () => {
+    const { orders, problems, unworkable } = catalogOf({
+      "city.toml": '[[orders.overrides]]\ninterval = "1m"',
+      "orders/fine.toml": every("1m"),
+      "orders/lost.toml": every("1m").replace('exec = "true"', 'formula = "nosuch"'),
+      "orders/needy.toml": every("1m", "params = { pr = { required = true } }"),
+    })
+    expect([orders.size, ...unworkable.keys()]).toEqual([3, "lost", "needy"])
+    expect(problems.map(formatDiagnostic).join("\n")).toMatch(
+      /name is required[^]*lost\.toml:2: .*nosuch[^]*needy\.toml:5: .*requires pr/,
+    )
+  })
+
   it("include every order of the real cities", (context) => {
     context.skip(!hasShared, NO_SHARED)
     const root = sharedPath("conformance/cities")
@@ -84,7 +97,9 @@ describe("a city's orders", () => {
       const { path } = makeCity({ "city.toml": '[[rigs]]\nname = "api"\nincludes = ["ops"]', "ops/pack.toml": "" })
       cpSync(join(root, directory), join(path, "ops/orders"), { recursive: true })
       const { orders, problems } = readCatalog(readCity(path))
-      expect([orders.size, problems]).toEqual([readdirSync(join(root, directory)).length, []])
+      // Their formulas and agents are not copied.
+      const others = problems.filter(({ message }) => !/is held: (?!it requires)/.test(message))
+      expect([orders.size, others]).toEqual([readdirSync(join(root, directory)).length, []])
     }
   })
 })

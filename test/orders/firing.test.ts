@@ -10,7 +10,7 @@ import { readCity } from "../../src/city/config/city.ts"
 import { Orders, ordersLayer } from "../../src/city/orders/service.ts"
 import { createBead } from "../../src/engine/beads/create.ts"
 import { updateBead } from "../../src/engine/beads/update.ts"
-import { commit } from "../../src/engine/ledger.ts"
+import { commit, Ledger } from "../../src/engine/ledger.ts"
 import { Store } from "../../src/engine/store.ts"
 import { type Files, makeCity } from "../support/city.ts"
 import { eventually } from "../support/engine.ts"
@@ -18,6 +18,7 @@ import { STORES } from "../support/stores.ts"
 
 const MINUTE = 60_000
 const order = (keys: string): string => `[order]\n${keys}\n`
+const HOURLY = order('trigger = "cooldown"\ninterval = "1h"\nexec = "true"')
 const V2 = 'requires = { formula_compiler = ">=2.0.0" }'
 
 const setUp = (address: string, files: Files, start = "2031-05-05T08:01Z") => {
@@ -182,7 +183,117 @@ describe.each(STORES)("orders on $name", ({ fresh }) => {
   })
 })
 
+describe("an event order", () => {
+  const onCreated = (exec: string, more = ""): string =>
+    order(`trigger = "event"\non = "bead.created"\nexec = '${exec}'\n${more}`)
+
+  it("does not answer what it led to through another", async () => {
+    const onClosed = order('trigger = "event"\non = "bead.closed"\nformula = "one"')
+    const { worker } = setUp(":memory:", {
+      "formulas/one.toml": `formula = "one"\n${V2}\n[[steps]]\nid = "a"\ntitle = "A"\nexec = { command = "true" }`,
+      "orders/a.toml": onClosed,
+      "orders/b.toml": onClosed,
+    })
+    const { create, close, reached, run, orders } = await worker()
+    await create("tc-1")
+    await close("tc-1")
+    await eventually(async () => {
+      for (const name of ["a", "b"]) await reached(name, "completed", "completed", "completed")
+      expect((await run(orders.check)).map(({ reason }) => reason)).toEqual(Array(2).fill("event: no matching events"))
+    })
+  })
+
+  it("passes the chain to its command, and skips what that chain writes", async () => {
+    const { worker } = setUp(":memory:", { "orders/b.toml": onCreated("echo $GC_EVENT_SUBJECT $BEADS_ACTOR") })
+    const { run, reached } = await worker()
+    const { committer } = await run(Ledger)
+    await committer.submit("order:a after order:b", (draft) => createBead(draft, { id: "tc-1", title: "x" }))
+    await committer.submit("order:a", (draft) => createBead(draft, { id: "tc-2", title: "x" }))
+    expect(await reached("b", "completed")).toMatchObject([{ stdout: "tc-2 order:b after order:a\n" }])
+  })
+
+  it("overlaps ten firings at most, and answers the rest later", async () => {
+    const flood = onCreated("until test -e go; do sleep 0.1; done", "no_work_gate = true")
+    const { city, worker } = setUp(":memory:", { "orders/flood.toml": flood })
+    const { create, reached, run, orders } = await worker()
+    for (let count = 0; count < 13; count++) await create(`tc-${count}`)
+    await reached("flood", ...Array<string>(10).fill("running"))
+    expect(await run(orders.check)).toMatchObject([{ reason: expect.stringContaining("waiting for open work") }])
+    city.write({ go: "" })
+    await reached("flood", ...Array<string>(13).fill("completed"))
+  })
+
+  it.each([
+    ["is gone for a day", 1, undefined, ["tc-1", "tc-2"]],
+    ["is gone for a month", 30, undefined, ["tc-2"]],
+    ["is turned off", 1, onCreated("true", "enabled = false"), ["tc-2"]],
+  ])("whose file %s", async (_, days, meanwhile, answered) => {
+    const file = { "orders/x.toml": onCreated("echo $GC_EVENT_SUBJECT >> seen") }
+    const { city, clock, lines, worker } = setUp(":memory:", file)
+    const { create, reached } = await worker()
+    rmSync(join(city.path, "orders/x.toml"))
+    city.write({ ...(meanwhile && { "orders/x.toml": meanwhile }), "orders/away.toml": HOURLY })
+    await reached("away", "completed")
+    await create("tc-1")
+    clock.skip(days * 1440 * MINUTE)
+    city.write({ ...file, "orders/back.toml": HOURLY })
+    await reached("back", "completed")
+    await create("tc-2")
+    await eventually(() => expect(lines("seen")).toEqual(answered))
+  })
+
+  it("warns of events that were deleted before it read them", async () => {
+    const { clock, warnings, worker, client } = setUp(await STORES[0]!.fresh(), { "orders/x.toml": onCreated("true") })
+    await (await worker()).stop()
+    const { create, store, reached } = await client()
+    await create("tc-1")
+    clock.skip(10 * MINUTE)
+    await create("tc-2")
+    await store.pruneEvents(clock.now() - MINUTE)
+    await worker()
+    await reached("x", "completed")
+    expect(warnings).toEqual([expect.stringContaining("Order x: retention deleted events 1 to 1")])
+  })
+})
+
 describe("an order", () => {
+  it("is held until its formula is there", async () => {
+    const { city, clock, worker } = setUp(":memory:", {
+      "orders/x.toml": order('trigger = "cooldown"\ninterval = "1000h"\nformula = "late"'),
+    })
+    const { history, reached } = await worker()
+    city.write({ "formulas/late.toml": 'formula = "late"\n[[steps]]\nid = "a"\ntitle = "A"' })
+    await eventually(async () => (clock.skip(30_000), expect(await history("x")).toHaveLength(1)))
+    await reached("x", "completed")
+  })
+
+  it.each([
+    ["X_PASS", "hunter33", "[redacted]"],
+    ["X_PWD", "hunter33", "[redacted]"],
+    ["X_DSN", "host=db password=hunter33", "host=db password=[redacted]"],
+    ["X_URL", "postgresql+psycopg://me:hunter33@db/x", "postgresql+psycopg://me:[redacted]@db/x"],
+    ["X_BYPASS", "https://db:8080/a@b", undefined],
+  ])("treats %s=%s as its name and value call for", async (name, value, hidden) => {
+    vi.stubEnv(name, value)
+    onTestFinished(() => void vi.unstubAllEnvs())
+    const { worker } = setUp(":memory:", {
+      "orders/x.toml": HOURLY.replace('"true"', `'echo "[$${name}] ${value} $PWD"'`),
+    })
+    const [firing] = await (await worker()).reached("x", "completed")
+    expect(firing!.stdout).toContain(hidden ? `[] ${hidden} /` : `[${value}] ${value} /`)
+  })
+
+  it("inherits the variable that holds the store's URL, and shows no password", async () => {
+    vi.stubEnv("OUR_DB", "postgres://me:hunter33@db/x")
+    onTestFinished(() => void vi.unstubAllEnvs())
+    const files = {
+      "city.toml": '[storage]\nurl = "${OUR_DB}"',
+      "orders/x.toml": HOURLY.replace("true", "echo $OUR_DB"),
+    }
+    const { reached } = await setUp(":memory:", files).worker()
+    expect(await reached("x", "completed")).toMatchObject([{ stdout: "postgres://me:[redacted]@db/x\n" }])
+  })
+
   it("has its whole process tree ended at the city's max_timeout", async () => {
     const { city, worker } = setUp(":memory:", {
       "city.toml": '[orders]\nmax_timeout = "300ms"',
@@ -196,12 +307,11 @@ describe("an order", () => {
   })
 
   it("stops firing once its file is gone", async () => {
-    const hourly = order('trigger = "cooldown"\ninterval = "1h"\nexec = "true"')
-    const { city, clock, worker } = setUp(":memory:", { "orders/old.toml": hourly })
+    const { city, clock, worker } = setUp(":memory:", { "orders/old.toml": HOURLY })
     const { reached } = await worker()
     await reached("old", "completed")
     rmSync(join(city.path, "orders"), { recursive: true })
-    city.write({ "orders/new.toml": hourly })
+    city.write({ "orders/new.toml": HOURLY })
     await reached("new", "completed")
     clock.skip(90 * MINUTE)
     await reached("new", "completed", "completed")

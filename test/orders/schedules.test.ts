@@ -77,6 +77,9 @@ describe.each(STORES)("schedules on $name", ({ fresh }) => {
     expect(await firings("2032-03-13T12:00Z", "30 19 * * *")).toEqual(["03-14T00:30", "03-14T23:30", "03-15T23:30"])
     expect(await firings("2032-11-07T05:10Z", "*/30 * * * *")).toEqual(["11-07T05:30", "11-07T06:00", "11-07T06:30"])
     expect(await firings("2033-03-13T06:10Z", "*/30 * * * *")).toEqual(["03-13T06:30", "03-13T07:00", "03-13T07:30"])
+    expect(await firings("2033-11-06T05:20Z", "15,45 1,2 * * *")).toEqual(["11-06T05:45", "11-06T07:15", "11-06T07:45"])
+    expect(await firings("2034-03-12T06:20Z", "15,45 1,2 * * *")).toEqual(["03-12T06:45", "03-12T07:00", "03-13T05:15"])
+    expect(await firings("2034-11-05T04:20Z", "*/30 1 * * *")).toEqual(["11-05T05:00", "11-05T05:30", "11-06T06:00"])
   })
 
   it("skips the firings that a slow run covers, while other schedules stay on time", async () => {

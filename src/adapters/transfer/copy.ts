@@ -8,6 +8,7 @@ import type { OpenStore } from "../open.ts"
 import type { Database } from "../sql/database.ts"
 import { lastSeq } from "../sql/events.ts"
 import { clear, fill } from "./fill.ts"
+import { tallyJobs } from "./jobs.ts"
 import { writeMarker } from "./marker.ts"
 import { compare, Difference } from "./proof.ts"
 import { census, liveWorkers } from "./survey.ts"
@@ -45,8 +46,6 @@ const track = async (
 }
 
 const copyRows = async (source: OpenStore, target: OpenStore, plan: Plan, hooks: CopyHooks): Promise<void> => {
-  const tasks = await source.database.rows("SELECT DISTINCT task FROM gc_beads WHERE phase = 'queued'")
-  await target.queue.declare(tasks.flat() as Array<string>)
   const { counts } = await census(target)
   for (const table of TABLES) {
     const { part } = table
@@ -67,8 +66,7 @@ const prove = async (source: OpenStore, target: OpenStore, plan: Plan, stamp: st
   }
   const copied = await census(target)
   if (copied.stamp !== stamp) throw new Difference(plan.target.name, "how much it holds")
-  const [queued] = await source.database.rows("SELECT count(*) FROM gc_beads WHERE phase = 'queued'")
-  if (copied.counts.jobs !== queued![0]) throw new Difference(plan.target.name, "how many jobs it has")
+  return copied.counts
 }
 
 /** `stamp` is the source's, from when the plan was made. */
@@ -86,14 +84,17 @@ export const copyStore = async (
   const during = "during the copy, so nothing was switched. Stop whatever writes to it, and run this again."
 
   await lastSeq(source.database)
+  const jobs = await tallyJobs(source.database)
   // The old marker stays until the target is empty, so that an interrupted clearing is taken up again.
   if (plan.start === "restart") await track(hooks, undefined, clear(target.database))
   try {
     if (plan.start !== "prove") {
       await writeMarker(target.database, { source: name, stamp, proven: false })
+      await target.queue.declare(jobs.tasks)
       await copyRows(source, target, plan, hooks)
     }
-    await prove(source, target, plan, stamp, hooks)
+    const copied = await prove(source, target, plan, stamp, hooks)
+    if (copied.jobs !== jobs.count) throw new Difference(plan.target.name, "how many jobs it has")
   } catch (error) {
     if (error instanceof Difference) await refuseIfChanged(during)
     throw error

@@ -1,16 +1,15 @@
 // Writing the target, a page to a commit.
 import { StoreError } from "../../base/errors.ts"
-import { alarmSubject, jobsOf } from "../../engine/ledger/changes.ts"
-import { decodeBead } from "../sql/bead-rows.ts"
+import { alarmSubject } from "../../engine/ledger/changes.ts"
 import type { Database, Row, Write } from "../sql/database.ts"
 import { encodeJob } from "../sql/queue.ts"
 import { STATEMENTS } from "../sql/statements.ts"
+import { jobsIn } from "./jobs.ts"
 import { keyOf, lastKey, pages, positionOf, type Table, TABLES, weigh } from "./tables.ts"
 
 /** Beads' jobs commit with them, as they always do, and so go to whichever queue the target has. */
-const jobWrites = (table: Table, beads: ReadonlyArray<Row>): Array<Write> => {
-  const phase = positionOf(table, "phase")
-  const rows = beads.flatMap((row) => (row[phase] === null ? [] : jobsOf(decodeBead(row)))).map(encodeJob)
+const jobWrites = (beads: ReadonlyArray<Row>): Array<Write> => {
+  const rows = jobsIn(beads).map(encodeJob)
   return rows.length > 0 ? [[STATEMENTS.enqueue, rows]] : []
 }
 
@@ -20,7 +19,7 @@ const withTokens = (table: Table, events: ReadonlyArray<Row>): Array<Row> =>
 
 const writesOf = (table: Table, rows: ReadonlyArray<Row>): Array<Write> => [
   [table.statement, table.part === "events" ? withTokens(table, rows) : rows],
-  ...(table.part === "beads" ? jobWrites(table, rows) : []),
+  ...(table.part === "beads" ? jobWrites(rows) : []),
 ]
 
 /** Adds the rows that come after the target's last. It gives the weight of each page once that is stored. */

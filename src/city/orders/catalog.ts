@@ -9,12 +9,17 @@ import { type OrderLayer, orderLayers } from "../config/order-layers.ts"
 import type { Rig } from "../config/rigs.ts"
 import { lastSet, Section } from "../config/section.ts"
 import { type Order, type OrderSource, readOrder, setter, unknownKeys } from "./order.ts"
+import { flawFinder } from "./unworkable.ts"
 
 export interface Catalog {
   readonly city: City
   /** Those that are enabled, by scoped name. */
   readonly orders: ReadonlyMap<string, Order>
   readonly broken: ReadonlyMap<string, InvalidInput>
+  /** Why each of these, among `orders`, would fail whenever it fired by itself. */
+  readonly unworkable: ReadonlyMap<string, string>
+  /** Whether an order is left out on purpose, by `enabled` or `skip`. */
+  readonly isTurnedOff: (scopedName: string) => boolean
   readonly problems: ReadonlyArray<Diagnostic>
   /** The time between two checks of a condition. */
   readonly patrolMs: number
@@ -37,6 +42,18 @@ const filesIn = ({ directory }: OrderLayer, problems: Array<Diagnostic>): Array<
   }
 }
 
+const hasTarget = (override: Section, problems: Array<Diagnostic>): boolean => {
+  try {
+    override.requiredText("name")
+    override.text("rig")
+    return true
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error
+    problems.push(...error.diagnostics)
+    return false
+  }
+}
+
 const targets = (override: Section, { name, rig }: OrderSource): boolean =>
   override.text("name") === name && ["*", rig?.name ?? ""].includes(override.text("rig") ?? "")
 
@@ -51,12 +68,14 @@ const unmatched = (override: Section, sources: ReadonlyArray<OrderSource>): Diag
 export const readCatalog = (city: City): Catalog => {
   const settings = city.files.map((file) => file.section("orders"))
   const skipped = new Set(settings.flatMap((table) => table.texts("skip")))
-  const overrides = settings.flatMap((table) => table.sections("overrides"))
+  const problems: Array<Diagnostic> = []
+  const overrides = settings
+    .flatMap((table) => table.sections("overrides"))
+    .filter((table) => hasTarget(table, problems))
   const defaults = {
     workspace: city.files.map((file) => file.section("workspace")).findLast((table) => table.text("timezone")),
     maxTimeoutMs: lastSet(settings, (table) => table.duration("max_timeout")) ?? Infinity,
   }
-  const problems: Array<Diagnostic> = []
   const broken = new Map<string, InvalidInput>()
   const guarded = (scopedName: string, read: () => void): void => {
     try {
@@ -72,13 +91,15 @@ export const readCatalog = (city: City): Catalog => {
     for (const [name, file] of filesIn(layer, problems))
       files.set(scoped(name, layer.rig), { name, file, rig: layer.rig })
 
+  const turnedOff = new Set<string>()
   const sources = new Map<string, OrderSource>()
   for (const [key, { name, file, rig: importer }] of files) {
     if (skipped.has(name)) continue
     guarded(key, () => {
       const own = Section.read(file).section("order")
-      if (own.texts("skip_aliases").some((alias) => skipped.has(alias))) return
       const scope = own.text("scope") || undefined
+      if (own.texts("skip_aliases").some((alias) => skipped.has(alias)))
+        return void turnedOff.add(scope === "city" ? name : key)
       if (scope !== undefined && scope !== "city" && scope !== "rig") own.fail("scope", 'must be "city" or "rig"')
       // An order that asks for a rig is left out of the city's own copy of its pack.
       if (scope === "rig" && !importer) {
@@ -92,13 +113,20 @@ export const readCatalog = (city: City): Catalog => {
     })
   }
 
-  const orders = new Map<string, Order>()
+  const [orders, unworkable, flawOf] = [new Map<string, Order>(), new Map<string, string>(), flawFinder(city)]
   for (const source of sources.values()) {
     guarded(source.scopedName, () => {
       const tables = [source.tables[0], ...overrides.filter((override) => targets(override, source))] as const
-      if (setter(tables, "enabled").boolean("enabled") === false) return
+      if (setter(tables, "enabled").boolean("enabled") === false) return void turnedOff.add(source.scopedName)
       problems.push(...unknownKeys(tables[0]))
-      orders.set(source.scopedName, readOrder({ ...source, tables }, defaults))
+      const order = readOrder({ ...source, tables }, defaults)
+      orders.set(source.scopedName, order)
+      const flaw = flawOf(order)
+      if (!flaw) return
+      unworkable.set(source.scopedName, flaw.reason.split("\n")[0]!)
+      problems.push(
+        setter(tables, flaw.key).diagnostic(flaw.key, `order "${source.scopedName}" is held: ${flaw.reason}`),
+      )
     })
   }
   for (const override of overrides) {
@@ -109,7 +137,8 @@ export const readCatalog = (city: City): Catalog => {
   }
   problems.push(...[...broken.values()].flatMap(({ diagnostics }) => diagnostics))
   const patrolMs = lastSet(city.files, (file) => file.section("daemon").duration("patrol_interval")) ?? 30_000
-  return { city, orders, broken, problems, patrolMs }
+  const isTurnedOff = (name: string): boolean => turnedOff.has(name) || skipped.has(name.split(":rig:")[0]!)
+  return { city, orders, broken, unworkable, isTurnedOff, problems, patrolMs }
 }
 
 /** The rig's order of that name, else the city's, else the only one that any rig has. */
@@ -136,9 +165,11 @@ export const backendProblem = ({ backends }: Order, storeName: string): string |
 }
 
 /** What keeps an order from firing by itself, if anything does. */
-export const holdOn = ({ city }: Catalog, order: Order, storeName: string): string | undefined => {
+export const holdOn = ({ city, unworkable }: Catalog, order: Order, storeName: string): string | undefined => {
   const pool = order.action.kind === "formula" ? order.action.pool : undefined
   const rig = order.rig ?? city.rigs.find(({ name }) => pool?.startsWith(`${name}/`))
   if (city.suspended) return "the city is suspended"
-  return rig?.suspended ? `rig ${rig.name} is suspended` : backendProblem(order, storeName)
+  return rig?.suspended
+    ? `rig ${rig.name} is suspended`
+    : (backendProblem(order, storeName) ?? unworkable.get(order.scopedName))
 }

@@ -2,10 +2,11 @@
 import { settle } from "../../engine/flow/settle.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
 import { fire } from "../../engine/schedule/fire.ts"
-import { findSchedule, readOpenWork, readSchedule } from "../../engine/schedule/record.ts"
+import { findSchedule, readBlocker, readSchedule } from "../../engine/schedule/record.ts"
 import type { Catalog } from "./catalog.ts"
-import { idOf, type Tools } from "./firing.ts"
+import type { Tools } from "./firing.ts"
 import type { Order } from "./order.ts"
+import { idOf } from "./schedule.ts"
 import { runCheck } from "./shell.ts"
 
 /** Checks once, and fires if it passes. Gives the trouble if the check could give no answer. */
@@ -20,7 +21,7 @@ export const patrol = async (
   if (order.trigger.kind !== "condition" || !seen || seen.paused) return undefined
   // Every worker patrols, and together they must fire no more often than one would.
   if (seen.last && committer.clock.now() < seen.last.at + patrolMs) return undefined
-  if (!seen.overlap && (await readOpenWork(committer.store, seen)).length > 0) return undefined
+  if (await readBlocker(committer.store, seen)) return undefined
   const { failure, exited } = await runCheck(processes, city, order, order.trigger, signal)
   if (failure !== undefined) return exited || signal.aborted ? undefined : `its check ${failure}`
   const start = (draft: Draft): void => {

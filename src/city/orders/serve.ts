@@ -9,11 +9,13 @@ import { attempt, attemptPromise } from "../../base/attempt.ts"
 import { formatDiagnostic } from "../../base/diagnostic.ts"
 import { type GcError, messageOf } from "../../base/errors.ts"
 import type { Logger } from "../../base/logger.ts"
+import { SHORTEST_FOR_EVENTS } from "../../engine/retention/policy.ts"
 import type { Handlers } from "../../engine/worker/handler.ts"
 import { type City, readCity } from "../config/city.ts"
 import { orderLayers } from "../config/order-layers.ts"
 import { type Catalog, readCatalog } from "./catalog.ts"
-import { firingHandlers, type Tools } from "./firing.ts"
+import { firingHandlers } from "./dispatch.ts"
+import type { Tools } from "./firing.ts"
 import { patrol } from "./on-condition.ts"
 import { answerEvents } from "./on-event.ts"
 import { syncOrders } from "./sync.ts"
@@ -21,6 +23,8 @@ import { syncOrders } from "./sync.ts"
 /** An editor's save, or a checkout, is several changes. */
 const SETTLE_MS = 100
 const RETRY_MS = 1000
+/** Each start moves the cursors of quiet orders on, well before retention can reach them. */
+const RESTART_EVENTS_MS = SHORTEST_FOR_EVENTS / 2
 const CHECKS_AT_ONCE = 8
 
 const directoriesOf = (city: City): Array<string> => [
@@ -63,6 +67,8 @@ export const serveOrders = (
     const [changed, ready] = [yield* Effect.makeLatch(), yield* Effect.makeLatch()]
     const checks = yield* Effect.makeSemaphore(CHECKS_AT_ONCE)
     let current: Catalog | undefined
+    /** The last catalog that had each order, for a firing that was queued before its file went. */
+    const lastSeen = new Map<string, Catalog>()
     let directories: ReadonlyArray<string> = [first.path]
     let said = new Set<string>()
     const warn = (message: string): void => {
@@ -84,10 +90,22 @@ export const serveOrders = (
       // Files are read after they are watched, so no change falls between the two.
       yield* watchFiles(directories, () => changed.unsafeOpen(), logger)
       current = yield* Effect.flatMap(city, (found) => attempt(() => readCatalog(found)))
+      for (const name of lastSeen.keys()) if (current.isTurnedOff(name)) lastSeen.delete(name)
+      for (const name of current.orders.keys()) lastSeen.set(name, current)
       const problems = current.problems.map(formatDiagnostic)
       for (const problem of problems) warn(problem)
       said = new Set(problems)
     }).pipe(Effect.catchAll(({ message }) => Effect.sync(() => warn(message))))
+
+    /** Formulas and agents are not watched, so orders that are held for lack of one are looked at again. */
+    const awaitRepairs = ({ unworkable, patrolMs }: Catalog): Effect.Effect<void> =>
+      Effect.gen(function* () {
+        while (unworkable.size > 0) {
+          yield* sleep(patrolMs)
+          const now = yield* Effect.option(attempt(() => readCatalog(readCity(first.path)).unworkable))
+          if (now._tag === "Some" && [...unworkable.keys()].some((name) => !now.value.has(name))) yield* changed.open
+        }
+      })
 
     const follow = (catalog: Catalog): Effect.Effect<unknown> => {
       const orders = [...catalog.orders.values()]
@@ -100,8 +118,11 @@ export const serveOrders = (
             Effect.forever,
           ),
         )
-      const events = persistently(stoppable((signal) => answerEvents(ledger, orders, signal)))
-      return Effect.all([events, ...patrols], { concurrency: "unbounded", discard: true })
+      const answering = persistently(stoppable((signal) => answerEvents(ledger, orders, { warn }, signal)))
+      const events = Effect.forever(
+        Effect.raceFirst(Effect.zipRight(answering, Effect.never), sleep(RESTART_EVENTS_MS)),
+      )
+      return Effect.all([events, awaitRepairs(catalog), ...patrols], { concurrency: "unbounded", discard: true })
     }
 
     const untilChanged = Effect.gen(function* () {
@@ -117,5 +138,5 @@ export const serveOrders = (
     const serving = yield* Effect.forkScoped(Effect.forever(Effect.scoped(untilChanged)))
     yield* Effect.raceFirst(ready.await, Fiber.join(serving))
     // Another process may have seen a new order first.
-    return firingHandlers(tools, (name) => (current?.orders.has(name) ? current : readCatalog(readCity(first.path))))
+    return firingHandlers(tools, (name) => lastSeen.get(name) ?? readCatalog(readCity(first.path)))
   })

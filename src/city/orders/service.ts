@@ -21,19 +21,15 @@ import { Queue } from "../../queue/queue.ts"
 import type { City } from "../config/city.ts"
 import { cityRetention } from "../retention.ts"
 import { backendProblem, type Catalog, readCatalog } from "./catalog.ts"
-import { checkParams, firingHandlers, type FiringInput, idOf, type Tools } from "./firing.ts"
-import {
-  type HistoryQuery,
-  type PastFiring,
-  pastFiring,
-  readHistory,
-  sweep,
-  type SweepRequest,
-  type Swept,
-} from "./history.ts"
+import { chainIn, chainMetadata } from "./chain.ts"
+import { checkParams, firingHandlers } from "./dispatch.ts"
+import { chainOf, type FiringInput, type Tools } from "./firing.ts"
+import { type HistoryQuery, type PastFiring, pastFiring, readHistory } from "./history.ts"
 import type { Order } from "./order.ts"
+import { idOf } from "./schedule.ts"
 import { serveOrders } from "./serve.ts"
 import { judge, type OrderStatus, statusOf, type Verdict } from "./status.ts"
+import { sweep, type SweepRequest, type Swept } from "./sweep.ts"
 import { defineOrder } from "./sync.ts"
 
 /** Orders have slots of their own, so that they and a city's steps never wait for each other. */
@@ -70,7 +66,7 @@ const runByHand = (tools: Tools, catalog: Catalog, order: Order, { vars, force }
     yield* attempt(() => checkParams(order, vars))
     const occasion = orderedId("by-hand")
     const id = firingId({ kind: "order", name: order.scopedName }, occasion)
-    const input = JSON.stringify({ order: order.scopedName, vars } satisfies FiringInput)
+    const input: FiringInput = { order: order.scopedName, vars, causes: chainIn(tools.ledger.actor) }
     // The worker is there first, so the commit that fires also claims the firing for this process.
     yield* work({ only: { family: id }, handlers: firingHandlers(tools, () => catalog), commands: false, graceMs: 0 })
     const lastSeq = yield* attemptPromise(() => store.lastSeq())
@@ -79,7 +75,11 @@ const runByHand = (tools: Tools, catalog: Catalog, order: Order, { vars, force }
         tools.ledger.actor,
         (draft) => {
           defineOrder(draft, catalog, order, store.name, lastSeq)
-          fire(draft, findSchedule(draft, idOf(order))!, { occasion, input })
+          fire(draft, findSchedule(draft, idOf(order))!, {
+            occasion,
+            input: JSON.stringify(input),
+            metadata: chainMetadata(chainOf(input)),
+          })
           settle(draft)
         },
         id,

@@ -7,8 +7,9 @@ import type { ProcessesService, ProcessSpec } from "../../engine/processes.ts"
 import type { Environment } from "../../engine/worker/environment.ts"
 import { clip } from "../../engine/worker/result.ts"
 import type { City } from "../config/city.ts"
-import { orderEnvironment, redact, secretsIn } from "./environment.ts"
+import { orderEnvironment } from "./environment.ts"
 import type { Order, OrderTrigger } from "./order.ts"
+import { redact, secretsIn } from "./secrets.ts"
 
 export interface Ran {
   /** Absent if it exited with 0. */

@@ -1,6 +1,6 @@
 // Whether an order is due, and when it next will be.
 import { formatDuration } from "../../base/duration.ts"
-import { readOpenWork, type Schedule } from "../../engine/schedule/record.ts"
+import { readBlocker, type Schedule } from "../../engine/schedule/record.ts"
 import { nextFiring } from "../../engine/schedule/trigger.ts"
 import { type Catalog, holdOn } from "./catalog.ts"
 import type { Tools } from "./firing.ts"
@@ -48,7 +48,7 @@ export const judge = async (
 ): Promise<Verdict> => {
   const { trigger } = order
   if (hold) return no(hold)
-  const [open] = schedule && !order.overlap ? await readOpenWork(committer.store, schedule) : []
+  const open = schedule && (await readBlocker(committer.store, schedule))
   if (open) return no(`waiting for open work: ${open.id}`)
   const left = next - committer.clock.now()
   switch (trigger.kind) {

@@ -7,18 +7,22 @@ import {
   findSchedule,
   readSchedules,
   scheduleId,
-  setPaused,
+  setSchedulePaused,
 } from "../../engine/schedule/record.ts"
 import { type Catalog, holdOn } from "./catalog.ts"
-import { idOf, specOf } from "./firing.ts"
 import type { Order } from "./order.ts"
+import { idOf, specOf } from "./schedule.ts"
+
+/** How long an event order whose file is gone, as on another branch, keeps its place among the events. */
+const GRACE_MS = 7 * 24 * 3_600_000
 
 /** A new order on an event answers those after `lastSeq`. */
 export const defineOrder = (draft: Draft, catalog: Catalog, order: Order, storeName: string, lastSeq: number): void => {
   const paused = holdOn(catalog, order, storeName) !== undefined
-  const { cursor } = defineSchedule(draft, specOf(catalog.city, order, paused))
-  const wanted = order.trigger.kind === "event" ? (cursor ?? lastSeq) : undefined
-  if (wanted !== cursor) amendSchedule(draft, idOf(order), { cursor: wanted })
+  const { cursor, missingSince = draft.now } = defineSchedule(draft, specOf(catalog.city, order, paused))
+  const kept = draft.now - missingSince > GRACE_MS ? undefined : cursor
+  const wanted = order.trigger.kind === "event" ? (kept ?? lastSeq) : undefined
+  amendSchedule(draft, idOf(order), { cursor: wanted, missingSince: undefined })
 }
 
 const BATCH = 100
@@ -32,9 +36,14 @@ export const syncOrders = async ({ committer, actor }: LedgerService, catalog: C
   )
   const retire = (draft: Draft, name: string): void => {
     const id = scheduleId("order", name)
-    setPaused(draft, findSchedule(draft, id)!, true)
+    const { cursor, missingSince = draft.now } = setSchedulePaused(draft, findSchedule(draft, id)!, true)
     // One that is only broken goes on from the same event once it is mended.
-    if (!catalog.broken.has(name)) amendSchedule(draft, id, { cursor: undefined })
+    if (catalog.broken.has(name) || cursor === undefined) return
+    amendSchedule(
+      draft,
+      id,
+      catalog.isTurnedOff(name) ? { cursor: undefined, missingSince: undefined } : { missingSince },
+    )
   }
   const names = [...catalog.orders.keys(), ...retired.map(({ name }) => name)]
   for (let from = 0; from < names.length; from += BATCH) {

@@ -36,7 +36,7 @@ export const list: Command = command({
         }
         yield* print(all.length > 0 ? table(HEAD, all.map(row)) : "No orders found.")
         yield* Effect.forEach(problemsOf(catalog), printError)
-        return catalog.broken.size > 0 ? 1 : 0
+        return catalog.problems.some(({ severity }) => severity === "error") ? 1 : 0
       }),
     ),
 })

@@ -24,10 +24,14 @@ const hasExpired = (draft: Draft, head: Bead, policy: Policy): boolean => {
   return draft.each(beads, ({ id }) => liveWorkflows(draft, id)).flat().length === 0
 }
 
+export const expiredAmong = (draft: Draft, ids: ReadonlyArray<string>, policy: Policy): Array<Bead> => {
+  const heads = draft.findAll(ids).filter((head) => head !== undefined)
+  return draft.each(heads, (head) => (hasExpired(draft, head, policy) ? [head] : [])).flat()
+}
+
 /** Deletes those of the roots and plain beads that have expired, and gives the runs among them. */
 export const expire = (draft: Draft, ids: ReadonlyArray<string>, policy: Policy): Array<Run> => {
-  const heads = draft.findAll(ids).filter((head) => head !== undefined)
-  const expired = draft.each(heads, (head) => (hasExpired(draft, head, policy) ? [head] : [])).flat()
+  const expired = expiredAmong(draft, ids, policy)
   const runs = draft.each(expired, ({ runId }) => (runId === null ? [] : [draft.run(runId)])).flat()
   for (const head of expired) {
     draft.erase(head.id)

@@ -8,27 +8,14 @@ import type { Bead } from "../bead.ts"
 import type { Committer } from "../ledger/committer.ts"
 import type { Run } from "../run.ts"
 import { expire } from "./expire.ts"
+import { sparingLatest } from "./latest.ts"
 import { FOREVER, kindOf, policyOf, type Retention } from "./policy.ts"
 
 const ACTOR = "retention"
 /** A commit passes this only for a single run. */
 const BEADS_PER_COMMIT = 200
-/** Of each formula's expired ephemeral runs. So an order that seldom fires still has a history. */
-const LATEST_KEPT = 10
 
-/** Gives a function that takes expired heads, and holds back the latest ephemeral runs of each formula so far. */
-const sparingLatest = (): ((head: Bead) => Array<Bead>) => {
-  const latest = new Map<string, Array<Bead>>()
-  return (head) => {
-    if (kindOf(head) !== "ephemeral" || head.step!.owner !== undefined) return [head]
-    const { name } = head.step!
-    const kept = [...(latest.get(name) ?? []), head].sort((a, b) => b.serial - a.serial)
-    latest.set(name, kept)
-    return kept.splice(LATEST_KEPT)
-  }
-}
-
-const batchesOf = (heads: ReadonlyArray<Bead>): Array<Array<string>> => {
+export const batchesOf = (heads: ReadonlyArray<Bead>): Array<Array<string>> => {
   const batches: Array<Array<string>> = []
   let room = 0
   for (const { id, size } of heads) {

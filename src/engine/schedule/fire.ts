@@ -6,7 +6,7 @@ import type { Plan } from "../../formula/plan.ts"
 import { EventType } from "../event.ts"
 import { addRun } from "../flow/start.ts"
 import type { Draft } from "../ledger/draft.ts"
-import { openWork, putSchedule, type Schedule, scheduleId } from "./record.ts"
+import { mostOpen, openWork, putSchedule, type Schedule, scheduleId } from "./record.ts"
 import { nextFiring } from "./trigger.ts"
 
 export interface Firing {
@@ -56,7 +56,7 @@ export const fire = (draft: Draft, schedule: Schedule, firing: Firing): string =
     ...schedule,
     due: trigger.kind === "cooldown" && !schedule.paused ? nextFiring(trigger, draft.now, draft.now) : schedule.due,
     last: { at: draft.now, runId: id },
-    live: schedule.overlap ? [] : [...live, id],
+    live: mostOpen(schedule) === Infinity ? [] : [...live, id],
   })
   if (kind === "order")
     draft.emit(EventType.orderFired, { id: name, runId: id }, { cause: firing.metadata?.[Key.orderCause] })

@@ -8,7 +8,7 @@ import { ownOf } from "../own.ts"
 import { clip } from "../worker/result.ts"
 import { fire } from "./fire.ts"
 import { isFiring } from "./names.ts"
-import { findSchedule, openWork, putSchedule, type Schedule } from "./record.ts"
+import { findSchedule, isFull, openWork, putSchedule, type Schedule } from "./record.ts"
 import { latestFiring, nextFiring } from "./trigger.ts"
 
 export { SCHEDULE } from "./record.ts"
@@ -20,11 +20,11 @@ export const ringSchedule = (draft: Draft, bead: Bead): void => {
   const schedule = ownOf<Schedule>(bead).state
   const { trigger, due } = schedule
   if (due === null) return
-  const open = schedule.overlap ? [] : openWork(draft, schedule)
+  const full = isFull(draft, schedule)
   // The end of that work sets the alarm again.
-  if (open.length > 0 && trigger.kind === "cooldown") return
+  if (full && trigger.kind === "cooldown") return
   const next = { ...schedule, due: nextFiring(trigger, due, draft.now) }
-  if (open.length > 0) return void putSchedule(draft, next)
+  if (full) return void putSchedule(draft, next)
   const at = latestFiring(trigger, due, draft.now)
   fire(draft, next, { occasion: String(at), at })
 }
@@ -53,6 +53,6 @@ export const scheduledRunEnded = (draft: Draft, root: StepBead): void => {
   if (root.metadata[Key.orderName] === undefined) return
   if (isFiring(root.id)) announceEnd(draft, root)
   const schedule = findSchedule(draft, root.metadata[Key.scheduleId]!)
-  if (schedule?.trigger.kind === "cooldown" && openWork(draft, schedule).length === 0)
-    putSchedule(draft, { ...schedule, live: [] })
+  if (schedule?.trigger.kind === "cooldown" && !isFull(draft, schedule))
+    putSchedule(draft, { ...schedule, live: openWork(draft, schedule).map(({ id }) => id) })
 }

@@ -35,10 +35,12 @@ export interface Schedule extends Omit<Spec, "run" | "paused"> {
   /** The firing that is next, or that waits for open work to end. */
   readonly due: number | null
   readonly last?: { readonly at: number; readonly runId: string } | undefined
-  /** The runs that were open when it was last written. None are kept where they may overlap. */
+  /** The runs that were open when it was last written. None are kept where any number may be. */
   readonly live: ReadonlyArray<string>
   /** For an order on an event: the last that it has answered. */
   readonly cursor?: number | undefined
+  /** For an order with a cursor: when its file was found to be gone. */
+  readonly missingSince?: number | undefined
 }
 
 export const scheduleId = (kind: ScheduleKind, name: string): string => derivedId("schedule", kind, name)
@@ -77,24 +79,43 @@ export const defineSchedule = (draft: Draft, { run, paused, ...spec }: Spec): Sc
 }
 
 /** The firings that a pause covers are not made up for. */
-export const setPaused = (draft: Draft, schedule: Schedule, paused: boolean): Schedule =>
+export const setSchedulePaused = (draft: Draft, schedule: Schedule, paused: boolean): Schedule =>
   schedule.paused === paused
     ? schedule
     : putSchedule(draft, { ...schedule, paused, due: dueFrom({ ...schedule, paused }, draft.now) })
 
 /** Changes what does not bear on its alarm. */
-export const amendSchedule = (draft: Draft, id: string, changes: Partial<Pick<Schedule, "live" | "cursor">>): void => {
+export const amendSchedule = (
+  draft: Draft,
+  id: string,
+  changes: Partial<Pick<Schedule, "live" | "cursor" | "missingSince">>,
+): void => {
   const found = findOwn<Schedule>(draft, id)
   if (found) putSchedule(draft, { ...found.state, ...changes }, found.alarm)
 }
+
+/** All orders share a worker's slots, and one that is flooded must leave some for the others. */
+const MOST_OVERLAPPING_FIRINGS = 10
+
+/** How many of its runs may be open at once. */
+export const mostOpen = ({ kind, overlap }: Schedule): number =>
+  !overlap ? 1 : kind === "order" ? MOST_OVERLAPPING_FIRINGS : Infinity
 
 const isOpen = (bead: Bead | undefined): bead is Bead => bead !== undefined && !isClosed(bead)
 
 /** The roots of its runs that have not ended. */
 export const openWork = (draft: Draft, { live }: Schedule): Array<Bead> => draft.findAll(live).filter(isOpen)
 
-export const readOpenWork = async (store: StoreService, { live }: Schedule): Promise<Array<Bead>> =>
-  live.length === 0 ? [] : (await store.beads(live)).filter(isOpen)
+/** Whether one must end before it fires again. */
+export const isFull = (draft: Draft, schedule: Schedule): boolean =>
+  openWork(draft, schedule).length >= mostOpen(schedule)
+
+/** One of its open runs, if it is full. */
+export const readBlocker = async (store: StoreService, schedule: Schedule): Promise<Bead | undefined> => {
+  const most = mostOpen(schedule)
+  const open = schedule.live.length < most ? [] : (await store.beads(schedule.live)).filter(isOpen)
+  return open.length < most ? undefined : open[0]
+}
 
 export const readSchedule = async (store: StoreService, id: string): Promise<Schedule | undefined> =>
   (await store.beads([id])).map((bead) => ownOf<Schedule>(bead).state)[0]

@@ -1,5 +1,5 @@
 // When a schedule is due.
-import { Cron } from "croner"
+import { Cron, CronPattern } from "croner"
 import { messageOf } from "../../base/errors.ts"
 
 export interface CronTrigger {
@@ -15,10 +15,23 @@ export interface CronTrigger {
 export type Trigger =
   CronTrigger | { readonly kind: "every" | "cooldown"; readonly millis: number } | { readonly kind: "outside" }
 
-const nextMatch = ({ expression, timezone, bothDays = false }: CronTrigger, after: number): number | null =>
-  new Cron(expression, { ...(timezone && { timezone }), domAndDow: bothDays, sloppyRanges: true })
-    .nextRun(new Date(after))
-    ?.getTime() ?? null
+/**
+ * When the clocks change, croner treats a time as fixed only if no part of it has a star or a step. Here the hour
+ * alone decides, so where that is fixed the time is spelled out as lists.
+ */
+const withFixedTimes = (expression: string): string => {
+  const fields = expression.trim().split(/\s+/)
+  if (/[*?]/.test(fields.at(-4) ?? "*")) return expression
+  const { second, minute, hour } = new CronPattern(expression, undefined, { sloppyRanges: true })
+  const lists = [second, minute, hour].map((marks) => marks.flatMap((mark, value) => (mark ? value : [])).join(","))
+  return [...lists, ...fields.slice(-3)].join(" ")
+}
+
+const nextMatch = ({ expression, timezone, bothDays = false }: CronTrigger, after: number): number | null => {
+  const options = { domAndDow: bothDays, sloppyRanges: true, fixedTimeRule: "no-wildcard" } as const
+  const cron = new Cron(withFixedTimes(expression), { ...options, ...(timezone && { timezone }) })
+  return cron.nextRun(new Date(after))?.getTime() ?? null
+}
 
 /** The first firing after `now`, given the time of an earlier one. */
 export const nextFiring = (trigger: Trigger, earlier: number | undefined, now: number): number | null => {
