@@ -291,7 +291,7 @@ it("keeps a run's delay, and its schedule from overlapping it, through a retry",
   expect((await delayed.status()).waitingFor?.kind).toBe("start")
 
   const schedule = await engine.schedule(flow, { every: "30d" })
-  const fire = async () => engine.run((await schedule.trigger())!)
+  const fire = async () => engine.run(await schedule.trigger())
   const first = await fire()
   await first.cancel()
   await (await fire()).cancel()

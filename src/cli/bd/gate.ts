@@ -23,6 +23,7 @@ const stateOf = (bead: Bead): string => {
 
 const list = command({
   summary: "List open gates",
+  examples: ["gc bd gate list --type human"],
   flags: { type, all: flag.boolean("-a, --all", "Include closed gates"), limit: limit(DEFAULT_LIMIT), json: flag.json },
   run: ({ json, ...query }) =>
     Effect.gen(function* () {
@@ -37,6 +38,7 @@ const list = command({
 
 const resolve = command({
   summary: "Open a gate, so that its step goes ahead",
+  examples: ['gc bd gate resolve mc-4k2xa.3 --reason "Looks good"'],
   args: { id: argument.required("id") },
   flags: { reason: flag.text("-r, --reason TEXT", "Why"), json: flag.json },
   run: ({ id, reason, json }) =>
@@ -50,6 +52,7 @@ const resolve = command({
 const check = command({
   summary: "End the gates whose time has come",
   details: "A running worker does this by itself, on time.",
+  examples: ["gc bd gate check --type timer"],
   flags: {
     type,
     escalate: flag.boolean("-e, --escalate", "Also report on standard error each gate that failed by timing out"),

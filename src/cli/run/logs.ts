@@ -17,6 +17,7 @@ const linesOf = ({ at, step, source, message }: LogEntry): Array<string> =>
 export const logs: Command = command({
   summary: "Print what a run's steps have said",
   details: "Handlers' logs come as they are written. A command's output comes when it ends.",
+  examples: ["gc run logs mc-4k2xa --follow --step build"],
   args: { id: argument.required("run") },
   flags: {
     step: flag.text("--step ID", "Only this step, with its attempts and items"),

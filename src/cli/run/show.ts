@@ -82,6 +82,7 @@ const jsonOf = (tree: StatusTree): object => {
 
 export const show: Command = command({
   summary: "Show a run's steps, and why it is not moving",
+  examples: ["gc run show mc-4k2xa"],
   args: { id: argument.required("run") },
   flags: { all: flag.boolean("-a, --all", "List every step of a large run"), json: flag.json },
   run: ({ id, all, json }) =>

@@ -26,10 +26,11 @@ const steer = (id: string, json: boolean, done: string, change: Change): Action 
     return yield* print(changed ? `${done} run ${id}.` : `Nothing to do: run ${id} is ${state}.`)
   })
 
-const steering = (summary: string, details: string, done: string, change: Change): Command =>
+const steering = (name: string, summary: string, details: string, done: string, change: Change): Command =>
   command({
     summary,
     details,
+    examples: [`gc run ${name} mc-4k2xa`],
     args: { id: argument.required("run") },
     flags: { json: flag.json },
     run: ({ id, json }) => steer(id, json, done, change),
@@ -38,12 +39,14 @@ const steering = (summary: string, details: string, done: string, change: Change
 export const cancel: Command = command({
   summary: "Cancel a run",
   details: "Its handlers, commands and child runs are stopped. Its teardown still runs.",
+  examples: ["gc run cancel mc-4k2xa"],
   args: { id: argument.required("run") },
   flags: { force: flag.boolean("-f, --force", "Stop its teardown too, and wait for no worker"), json: flag.json },
   run: ({ id, force, json }) => steer(id, json, "Canceled", (draft) => cancelRun(draft, id, force)),
 })
 
 export const retry: Command = steering(
+  "retry",
   "Take up a failed or canceled run again",
   "Steps that passed keep their results. The others get their whole budget of attempts again.",
   "Retrying",
@@ -51,14 +54,19 @@ export const retry: Command = steering(
 )
 
 export const pause: Command = steering(
+  "pause",
   "Start no more steps of a run",
   "Steps that are under way finish. Gates keep counting, but the run's own timeout does not.",
   "Paused",
   (draft, id) => pauseRun(draft, id, true),
 )
 
-export const resume: Command = steering("Let a paused run go on", "Its child runs go on too.", "Resumed", (draft, id) =>
-  pauseRun(draft, id, false),
+export const resume: Command = steering(
+  "resume",
+  "Let a paused run go on",
+  "Its child runs go on too.",
+  "Resumed",
+  (draft, id) => pauseRun(draft, id, false),
 )
 
 const payloadOf = (text: string | undefined): string | undefined => {
