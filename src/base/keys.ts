@@ -45,6 +45,8 @@ export const Key = {
   /** On a firing: the root of the formula that it started, and the type of the event that it answers. */
   orderWork: "gc.order_work",
   orderCause: "gc.order_cause",
+  /** The orders that led to it, if there are several. */
+  orderChain: "gc.order_chain",
 
   // A control's settings.
   maxAttempts: "gc.max_attempts",

@@ -9,7 +9,6 @@ export type Chain = ReadonlyArray<string>
 
 const PREFIX = "order:"
 const LINK = ` after ${PREFIX}`
-const CHAIN_KEY = "gc.order_chain"
 
 /** `order:b`, or `order:b after order:a`. */
 export const actorOf = (chain: Chain): string => PREFIX + chain.join(LINK)
@@ -17,11 +16,11 @@ export const actorOf = (chain: Chain): string => PREFIX + chain.join(LINK)
 export const chainIn = (actor = ""): Chain => (actor.startsWith(PREFIX) ? actor.slice(PREFIX.length).split(LINK) : [])
 
 /** For the root of a firing, and of the formula that it starts. */
-export const chainMetadata = (chain: Chain): Metadata => (chain.length > 1 ? { [CHAIN_KEY]: actorOf(chain) } : {})
+export const chainMetadata = (chain: Chain): Metadata => (chain.length > 1 ? { [Key.orderChain]: actorOf(chain) } : {})
 
 const chainOfRun = async (store: StoreService, root: Bead, upTo: number): Promise<Chain> => {
   const { id: runId, metadata, createdAt } = root
-  const [whole, name] = [metadata[CHAIN_KEY], metadata[Key.orderName]]
+  const [whole, name] = [metadata[Key.orderChain], metadata[Key.orderName]]
   if (name !== undefined) return whole === undefined ? [name] : chainIn(whole)
   // An order's command may have started it.
   const after = await store.seqBefore(createdAt)

@@ -7,6 +7,7 @@ import { printJson } from "../output.ts"
 
 export const rotate: Command = command({
   summary: "Archive the events since the last rotation",
+  examples: ["gc events rotate"],
   details: "The archive is gzipped JSON Lines in .gc/. The store keeps its copy until retention deletes that.",
   flags: { wait: flag.boolean("--wait", "Wait for the archive to be compressed (always so)") },
   run: () =>

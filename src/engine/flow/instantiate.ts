@@ -70,12 +70,15 @@ const controlMetadata = (action: Action): Metadata | undefined => {
   }
 }
 
+const handled = new WeakMap<ReadonlyArray<string>, ReadonlySet<string>>()
+
 const handlerOf = ({ settings: { handlers } }: Run, { action, ref, name }: PlanStep): string | undefined => {
   const judged = action.kind === "check" && action.path === undefined
   if (!handlers || (action.kind === "work" ? action.exec : !judged && action.kind !== "child")) return undefined
   if (handlers.steps === "all") return name
   const logical = ref.replace(/\.(attempt|iteration)\.\d+$/, "")
-  return [logical, name].find((key) => handlers.steps.includes(key))
+  const known = handled.get(handlers.steps) ?? handled.set(handlers.steps, new Set(handlers.steps)).get(handlers.steps)!
+  return [logical, name].find((key) => known.has(key))
 }
 
 /** What a queue worker has to do for a work step, if one does it. */

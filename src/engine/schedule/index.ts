@@ -6,7 +6,7 @@ import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { ownOf } from "../own.ts"
 import { clip } from "../worker/result.ts"
-import { fire } from "./fire.ts"
+import { fire, firingId } from "./fire.ts"
 import { isFiring } from "./names.ts"
 import { findSchedule, isFull, openWork, putSchedule, type Schedule } from "./record.ts"
 import { latestFiring, nextFiring } from "./trigger.ts"
@@ -20,6 +20,8 @@ export const ringSchedule = (draft: Draft, bead: Bead): void => {
   const schedule = ownOf<Schedule>(bead).state
   const { trigger, due } = schedule
   if (due === null) return
+  // One load serves both questions that a firing on time asks of the store.
+  draft.findAll([firingId(schedule, String(due)), ...schedule.live])
   const full = isFull(draft, schedule)
   // The end of that work sets the alarm again.
   if (full && trigger.kind === "cooldown") return

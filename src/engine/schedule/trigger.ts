@@ -27,7 +27,19 @@ const withFixedTimes = (expression: string): string => {
   return [...lists, ...fields.slice(-3)].join(" ")
 }
 
-const nextMatch = ({ expression, timezone, bothDays = false }: CronTrigger, after: number): number | null => {
+const MATCHES_KEPT = 1000
+/** A search takes about a millisecond, and a firing is decided several times over, often beside others like it. */
+const matches = new Map<string, number | null>()
+
+const nextMatch = (trigger: CronTrigger, after: number): number | null => {
+  const second = Math.floor(after / 1000)
+  const key = [trigger.expression, trigger.timezone ?? process.env["TZ"], trigger.bothDays, second].join("\n")
+  if (matches.size > MATCHES_KEPT) matches.clear()
+  if (!matches.has(key)) matches.set(key, search(trigger, second * 1000))
+  return matches.get(key)!
+}
+
+const search = ({ expression, timezone, bothDays = false }: CronTrigger, after: number): number | null => {
   const options = { domAndDow: bothDays, sloppyRanges: true, fixedTimeRule: "no-wildcard" } as const
   const cron = new Cron(withFixedTimes(expression), { ...options, ...(timezone && { timezone }) })
   return cron.nextRun(new Date(after))?.getTime() ?? null

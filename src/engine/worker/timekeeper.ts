@@ -9,7 +9,8 @@ import type { LedgerService } from "../ledger.ts"
 import { alarmedBead } from "../ledger/changes.ts"
 import type { Changes } from "../store.ts"
 
-const PAGE = 256
+/** Most looks find nothing due, but schedules often fall due together. */
+const [FIRST_PAGE, PAGE] = [32, 256]
 /** Other processes' commits may have set alarms. However many there are, they cause one look in this time. */
 const LOOK_MS = 15
 const TROUBLE_BACKOFF = { initialMs: 50, maxMs: 2000 }
@@ -22,7 +23,7 @@ export const ringDue = async (
   family?: string,
 ): Promise<{ readonly rung: number; readonly nextAt: number | undefined }> => {
   const troubles = new Map<string, unknown>()
-  for (let [rung, limit] = [0, 4]; ; limit = PAGE) {
+  for (let [rung, limit] = [0, FIRST_PAGE]; ; limit = PAGE) {
     const alarms = (await queue.alarms(limit + troubles.size, family)).filter(({ subject }) => !troubles.has(subject))
     const now = committer.clock.now()
     const due = alarms.filter(({ runAt }) => runAt <= now)
