@@ -1,0 +1,3 @@
+import { type Command, command } from "./frontend/command.ts"
+
+export const skill: Command = command({ summary: "skill", subcommands: {} })
