@@ -3,6 +3,7 @@
 //   OUT/gc.js          the launcher, in CommonJS because Node starts that faster than a module
 //   OUT/lib/cli.cjs    the command line and its dependencies, in one script that V8 can cache
 //   OUT/lib/*.js       the library's entry points, as modules
+//   OUT/lib/gascity-tools/   `gc` and `bd`, for the PATH of the processes that we start
 //   OUT/lib/types/     their declarations
 //
 // OUT defaults to dist, and must be below the package, where node_modules and packs/ are found.
@@ -61,6 +62,23 @@ const buildCli = async (stage) => {
   fs.chmodSync(path.join(stage, "gc.js"), 0o755)
 }
 
+/**
+ * They use no program but the shell, since PATH may be cut down. `src/engine/tools.ts` tells how they find Node.
+ * @param {string} stage
+ */
+const buildTools = (stage) => {
+  const directory = path.join(stage, "lib/gascity-tools")
+  fs.mkdirSync(directory)
+  for (const [name, words] of Object.entries({ gc: '"$@"', bd: 'bd "$@"' })) {
+    const lines = [
+      "#!/bin/sh",
+      "case $PATH in *.gascity-node*) node=${PATH%.gascity-node*}; node=${node##*:} ;; *) node=node ;; esac",
+      `exec "$node" "\${0%/*}/../../gc.js" ${words}`,
+    ]
+    fs.writeFileSync(path.join(directory, name), `${lines.join("\n")}\n`, { mode: 0o755 })
+  }
+}
+
 /** @param {string} stage */
 const buildLibrary = async (stage) => {
   await esbuild.build({
@@ -108,6 +126,7 @@ try {
   fs.writeFileSync(path.join(stage, "package.json"), '{ "type": "commonjs" }\n')
   fs.writeFileSync(path.join(stage, "lib/package.json"), '{ "type": "module" }\n')
   await buildCli(stage)
+  buildTools(stage)
   if (!values["cli-only"]) await buildLibrary(stage)
   publish(stage, started)
 } finally {

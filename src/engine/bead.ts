@@ -1,3 +1,4 @@
+import type { Json } from "../base/json.ts"
 import { Key, type Metadata } from "../base/keys.ts"
 import type { Action, Vars, When } from "../formula/plan.ts"
 
@@ -53,9 +54,31 @@ export interface Step {
  */
 export type Stage = "held" | "waiting" | "started" | "halted" | "canceled"
 
-/** Fields that few beads have. */
+export interface Comment {
+  readonly id: string
+  readonly author: string
+  readonly text: string
+  readonly createdAt: number
+}
+
+/** Fields that few beads have. Times are in milliseconds since the epoch. */
 export interface Details {
   readonly design?: string | undefined
+  readonly acceptanceCriteria?: string | undefined
+  /** The person who answers for it, whoever does the work. */
+  readonly owner?: string | undefined
+  /** Its name in another tracker. */
+  readonly externalRef?: string | undefined
+  readonly estimatedMinutes?: number | undefined
+  /** When it was first put in progress by hand. */
+  readonly startedAt?: number | undefined
+  readonly dueAt?: number | undefined
+  /** When its claimant last said that it is still at work. */
+  readonly heartbeatAt?: number | undefined
+  /** Oldest first. */
+  readonly comments?: ReadonlyArray<Comment> | undefined
+  /** The fields of an imported bead that mean nothing here, under their names in Beads. JSON output gives them back. */
+  readonly extra?: Readonly<Record<string, Json>> | undefined
   readonly closeReason?: string | undefined
   readonly createdBy?: string | undefined
   readonly ephemeral?: boolean | undefined

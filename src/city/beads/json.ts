@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { GcError } from "../../base/errors.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
-import type { Bead } from "../../engine/bead.ts"
+import type { Bead, Comment } from "../../engine/bead.ts"
 import { type Edge, EdgeType } from "../../engine/edge.ts"
 import { edgesOf, findBeads } from "../../engine/read/beads.ts"
 import type { Store } from "../../engine/store.ts"
@@ -11,6 +11,14 @@ interface EdgeJson {
   readonly issue_id: string
   readonly depends_on_id: string
   readonly type: string
+}
+
+export interface CommentJson {
+  readonly id: string
+  readonly issue_id: string
+  readonly author: string
+  readonly text: string
+  readonly created_at: string
 }
 
 export interface BeadJson {
@@ -31,6 +39,14 @@ export interface BeadJson {
   readonly updated_at: string
   readonly defer_until: string | undefined
   readonly design?: string | undefined
+  readonly acceptance_criteria?: string | undefined
+  readonly owner?: string | undefined
+  readonly external_ref?: string | undefined
+  readonly estimated_minutes?: number | undefined
+  readonly started_at?: string | undefined
+  readonly due_at?: string | undefined
+  readonly heartbeat_at?: string | undefined
+  readonly comment_count?: number | undefined
   readonly notes?: string | undefined
   readonly created_by?: string | undefined
   readonly closed_at?: string | undefined
@@ -48,10 +64,22 @@ export type LinkJson = EdgeJson & BeadJson & { readonly dependency_type: string 
 export interface DetailedBeadJson extends BeadJson {
   readonly dependencies: ReadonlyArray<LinkJson>
   readonly dependents: ReadonlyArray<LinkJson>
+  readonly comments: ReadonlyArray<CommentJson> | undefined
 }
 
 /** Whole seconds, which is all that jq's `fromdate` reads. */
-const timestamp = (millis: number): string => `${new Date(millis).toISOString().slice(0, 19)}Z`
+export const timestamp = (millis: number): string => `${new Date(millis).toISOString().slice(0, 19)}Z`
+
+const optionalTime = (millis: number | undefined): string | undefined =>
+  millis === undefined ? undefined : timestamp(millis)
+
+export const commentJson = (beadId: string, { id, author, text, createdAt }: Comment): CommentJson => ({
+  id,
+  issue_id: beadId,
+  author,
+  text,
+  created_at: timestamp(createdAt),
+})
 
 const edgeJson = ({ from, to, type }: Edge): EdgeJson => ({ issue_id: from, depends_on_id: to, type })
 
@@ -86,7 +114,16 @@ const gateJson = ({ step, alarm }: Bead): Partial<BeadJson> | undefined =>
     : undefined
 
 export const fullJson = (bead: Bead, needs: ReadonlyArray<Edge> = []): BeadJson => ({
+  ...bead.details.extra,
   ...briefJson(bead, needs),
+  acceptance_criteria: bead.details.acceptanceCriteria || undefined,
+  owner: bead.details.owner || undefined,
+  external_ref: bead.details.externalRef || undefined,
+  estimated_minutes: bead.details.estimatedMinutes,
+  started_at: optionalTime(bead.details.startedAt),
+  due_at: optionalTime(bead.details.dueAt),
+  heartbeat_at: optionalTime(bead.details.heartbeatAt),
+  comment_count: bead.details.comments?.length ?? 0,
   design: bead.details.design || undefined,
   notes: bead.notes || undefined,
   created_by: bead.details.createdBy,
@@ -134,5 +171,6 @@ export const detailedJson = (beads: ReadonlyArray<Bead>): Effect.Effect<Array<De
       ...fullJson(bead, needs.get(bead.id)),
       dependencies: links(needs.get(bead.id), "to"),
       dependents: links(dependents.get(bead.id), "from"),
+      comments: bead.details.comments?.map((comment) => commentJson(bead.id, comment)),
     }))
   })

@@ -1,5 +1,6 @@
 // What an order's command finds around it.
 import { basename, dirname, join } from "node:path"
+import { withTools } from "../../engine/tools.ts"
 import { type Environment, inherited } from "../../engine/worker/environment.ts"
 import type { City } from "../config/city.ts"
 import { storageSection } from "../storage/setting.ts"
@@ -29,7 +30,7 @@ export const orderEnvironment = (city: City, order: Order, more: Environment): E
   const { rig, action } = order
   const [root, pack] = [rig?.path ?? city.path, dirname(dirname(order.source))]
   const runtime = join(city.path, ".gc", "runtime")
-  return {
+  return withTools({
     ...Object.fromEntries(Object.entries(inherited()).filter(([name, value]) => isInherited(city, name, value))),
     ...(action.kind === "exec" && action.env),
     BEADS_ACTOR: actorOf([order.scopedName]),
@@ -48,5 +49,5 @@ export const orderEnvironment = (city: City, order: Order, more: Environment): E
     GC_STORE_SCOPE: rig ? "rig" : "city",
     ORDER_DIR: dirname(order.source),
     PACK_DIR: pack,
-  }
+  })
 }

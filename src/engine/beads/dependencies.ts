@@ -37,6 +37,7 @@ const recount = (draft: Draft, edge: Edge, by: 1 | -1): void => {
 const TYPES = [
   ..."blocks waits-for conditional-blocks parent-child tracks related relates-to discovered-from".split(" "),
   ..."until caused-by validates supersedes duplicates replies-to".split(" "),
+  ..."authored-by assigned-to approved-by attests delegated-from".split(" "),
 ]
 
 /** Makes `from` depend on `to`. Adding an edge that exists does nothing. */

@@ -9,6 +9,7 @@ import { LIMITS } from "../../base/limits.ts"
 import type { Exec } from "../../formula/plan.ts"
 import type { ProcessesService, ProcessResult } from "../processes.ts"
 import { printOutputs } from "../read/outputs.ts"
+import { withTools } from "../tools.ts"
 import { type Claim, type Result, tagOf } from "./claim.ts"
 import { inherited, namedWorkDir, stepEnvironment } from "./environment.ts"
 import { clip, failed, passed } from "./result.ts"
@@ -74,7 +75,7 @@ export const runCommand = async (
       program: program!,
       args,
       cwd: resolve(namedWorkDir(claim) ?? claim.run.settings.place.dir, exec.cwd ?? "."),
-      env: { ...inherited(), ...(await stepEnvironment(claim)), GC_OUTPUTS: outputs, ...exec.env },
+      env: withTools({ ...inherited(), ...(await stepEnvironment(claim)), GC_OUTPUTS: outputs, ...exec.env }),
       tag: tagOf(claim.bead),
       timeoutMs: exec.timeoutMs,
       signal,

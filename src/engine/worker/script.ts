@@ -9,6 +9,7 @@ import type { Check } from "../../formula/plan.ts"
 import type { Judgement } from "../control/check.ts"
 import { requiredArtifacts } from "../control/retry.ts"
 import type { ProcessesService, ProcessResult } from "../processes.ts"
+import { withTools } from "../tools.ts"
 import { type Claim, type Result, tagOf, workDirOf } from "./claim.ts"
 import { type Environment, inherited, namedWorkDir, stepEnvironment } from "./environment.ts"
 import { clip } from "./result.ts"
@@ -98,7 +99,10 @@ export const runCheckScript = async (
     program: found.script,
     args: [],
     cwd: namedWorkDir(claim) ?? dir,
-    env: { ...(city === undefined ? inherited() : bareEnvironment(city)), ...(await stepEnvironment(claim)) },
+    env: withTools({
+      ...(city === undefined ? inherited() : bareEnvironment(city)),
+      ...(await stepEnvironment(claim)),
+    }),
     tag: tagOf(claim.bead),
     timeoutMs,
     signal,
