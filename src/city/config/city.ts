@@ -4,8 +4,10 @@ import { basename, join, resolve, sep } from "node:path"
 import { Refusal } from "../../base/errors.ts"
 import { didYouMean } from "../../base/suggest.ts"
 import { ancestorWith } from "./ancestors.ts"
+import { isSuspended, readMachine } from "./machine.ts"
 import { type Rig, derivePrefix, readPrefix, readRigs } from "./rigs.ts"
 import { Section, lastSet } from "./section.ts"
+import { Settings } from "./settings.ts"
 
 export const CITY_FILE = "city.toml"
 
@@ -17,6 +19,8 @@ export interface City {
   readonly suspended: boolean
   readonly formulaV2: boolean
   readonly rigs: ReadonlyArray<Rig>
+  /** `[workspace]`, over all of the files. */
+  readonly workspace: Settings
   /** `city.toml`, then the fragments that it includes. */
   readonly files: ReadonlyArray<Section>
 }
@@ -27,27 +31,41 @@ export interface Place {
   readonly rig: Rig | undefined
 }
 
-export const readCity = (path: string): City => {
+const readFragment = (main: Section, name: string): Section => {
+  const file = main.resolvePath(name.replace(/^\/\//, ""))
+  if (!existsSync(file)) main.fail("include", `names "${name}", which does not exist`)
+  return Section.read(file)
+}
+
+/** `city.toml`, its fragments, and then the overlays, which act as further fragments. */
+export const readCityFiles = (path: string, overlays: ReadonlyArray<string> = []): ReadonlyArray<Section> => {
   const main = Section.read(join(path, CITY_FILE))
-  const fragments = main.texts("include").map((name) => {
-    const file = main.resolvePath(name)
-    return existsSync(file) ? Section.read(file) : main.fail("include", `names "${name}", which does not exist`)
-  })
-  const files = [main, ...fragments]
-  const site = Section.readOptional(join(path, ".gc", "site.toml"))
-  const workspace = files.map((file) => file.section("workspace"))
-  const name = site.text("workspace_name") || lastSet(workspace, (table) => table.text("name")) || basename(path)
+  const fragments = [
+    ...main.texts("include").map((name) => readFragment(main, name)),
+    ...overlays.map((file) => Section.read(file)),
+  ]
+  for (const fragment of fragments)
+    if (fragment.texts("include").length > 0) fragment.fail("include", `is only for ${CITY_FILE}, not for a fragment`)
+  return [main, ...fragments]
+}
+
+export const readCity = (path: string, files: ReadonlyArray<Section> = readCityFiles(path)): City => {
+  const machine = readMachine(path)
+  const workspace = new Settings(files).within("workspace")
+  const name = machine.site.text("workspace_name") || workspace.text("name") || basename(path)
   const prefix =
-    readPrefix(site, "workspace_prefix") ??
-    lastSet(workspace, (table) => readPrefix(table, "prefix")) ??
+    readPrefix(machine.site, "workspace_prefix") ??
+    lastSet(workspace.layers, (table) => readPrefix(table, "prefix")) ??
     derivePrefix(name)
+  const daemon = new Settings(files).within("daemon")
   return {
     path,
     name,
     prefix,
-    suspended: lastSet(workspace, (table) => table.boolean("suspended")) ?? false,
-    formulaV2: lastSet(files, (file) => file.section("daemon").boolean("formula_v2")) ?? true,
-    rigs: readRigs(files, site, { path, prefix }),
+    suspended: isSuspended(machine.suspension.section("city"), workspace),
+    formulaV2: daemon.boolean("formula_v2") ?? daemon.boolean("graph_workflows") ?? true,
+    rigs: readRigs(files, machine, { path, prefix }),
+    workspace,
     files,
   }
 }
@@ -61,7 +79,8 @@ export interface Whereabouts {
   readonly env: NodeJS.ProcessEnv
 }
 
-const locateCity = ({ city, cwd, env }: Whereabouts): string | undefined => {
+/** The directory of the city, with none of its files read. */
+export const locateCity = ({ city, cwd, env }: Whereabouts): string | undefined => {
   const named = city || env["GC_CITY"] || env["GC_CITY_PATH"]
   if (!named) return ancestorWith(CITY_FILE, cwd)
   const path = resolve(cwd, named)

@@ -1,5 +1,7 @@
 import { resolve } from "node:path"
-import type { Section } from "./section.ts"
+import { type Machine, isSuspended } from "./machine.ts"
+import { type Section, lastSet } from "./section.ts"
+import { Settings } from "./settings.ts"
 
 /** A project that the city works on. In the store, it is the beads whose ids have its prefix. */
 export interface Rig {
@@ -11,7 +13,10 @@ export interface Rig {
   readonly defaultBranch: string | undefined
   readonly formulaVars: Readonly<Record<string, string>>
   readonly slingTargets: ReadonlyArray<string>
+  /** Its `[[rigs]]` table. */
   readonly config: Section
+  /** The same, with the patches for it. */
+  readonly settings: Settings
 }
 
 /** The initials of a name of several words, else its start. Existing ids depend on this rule. */
@@ -29,31 +34,35 @@ export const readPrefix = (section: Section, key: string): string | undefined =>
   return prefix === undefined || isPrefix(prefix) ? prefix : section.fail(key, "may hold only letters, digits, - and _")
 }
 
-const readRig = (config: Section, site: Section, cityPath: string): Rig => {
+const readRig = (config: Section, patches: ReadonlyArray<Section>, machine: Machine, cityPath: string): Rig => {
   const name = config.requiredText("name")
-  const binding = site.sections("rig").find((entry) => entry.text("name") === name)
-  const path = binding?.text("path") || config.text("path")
-  const vars = config.section("formula_vars")
+  const settings = new Settings([config, ...patches.filter((patch) => patch.text("name") === name)])
+  const binding = machine.site.sections("rig").find((entry) => entry.text("name") === name)
+  const path = binding?.text("path") || settings.text("path")
   const targets = config.texts("default_sling_targets")
   const target = config.text("default_sling_target")
   return {
     name,
-    prefix: readPrefix(config, "prefix") ?? derivePrefix(name),
+    prefix: lastSet(settings.layers, (layer) => readPrefix(layer, "prefix")) ?? derivePrefix(name),
     path: path ? resolve(cityPath, path) : undefined,
-    suspended: config.boolean("suspended") ?? false,
-    defaultBranch: config.text("default_branch"),
-    formulaVars: Object.fromEntries(vars.keys.map((key) => [key, vars.text(key) ?? ""])),
+    suspended: isSuspended(machine.suspension.section("rigs").section(name), settings),
+    defaultBranch: settings.text("default_branch"),
+    formulaVars: settings.table("formula_vars"),
     slingTargets: targets.length === 0 && target ? [target] : targets,
     config,
+    settings,
   }
 }
 
 export const readRigs = (
   files: ReadonlyArray<Section>,
-  site: Section,
+  machine: Machine,
   city: { readonly path: string; readonly prefix: string },
 ): ReadonlyArray<Rig> => {
-  const rigs = files.flatMap((file) => file.sections("rigs")).map((config) => readRig(config, site, city.path))
+  const patches = files.flatMap((file) => file.section("patches").sections("rigs"))
+  const rigs = files
+    .flatMap((file) => file.sections("rigs"))
+    .map((config) => readRig(config, patches, machine, city.path))
   for (const [at, { name, prefix, config }] of rigs.entries()) {
     const earlier = rigs.slice(0, at)
     if (earlier.some((rig) => rig.name === name)) config.fail("name", `"${name}" is used twice`)

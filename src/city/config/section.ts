@@ -6,9 +6,9 @@ import { type Document, readDocument } from "../../base/document.ts"
 import { parseDuration } from "../../base/duration.ts"
 import { InvalidInput } from "../../base/errors.ts"
 
-type Table = Readonly<Record<string, unknown>>
+export type Table = Readonly<Record<string, unknown>>
 
-const isTable = (value: unknown): value is Table =>
+export const isTable = (value: unknown): value is Table =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date)
 const isText = (value: unknown): value is string => typeof value === "string"
 const isInteger = (value: unknown): value is number => Number.isInteger(value)
@@ -23,6 +23,8 @@ export class Section {
   readonly #document: Document | undefined
   readonly #path: ReadonlyArray<string | number>
   readonly #table: Table
+  /** How the file spells a key that `select` renamed. */
+  #spellings: Readonly<Record<string, string>> = {}
 
   private constructor(
     file: string,
@@ -46,22 +48,59 @@ export class Section {
     return existsSync(file) ? Section.read(file) : new Section(file, undefined, [], {})
   }
 
+  /** Values that gc supplies. `origin` stands where a file's name would. */
+  static of(origin: string, table: Table): Section {
+    return new Section(origin, undefined, [], table)
+  }
+
+  /** As it was parsed, with no type checked. */
+  get values(): Table {
+    return this.#table
+  }
+
+  has(key: string): boolean {
+    return Object.hasOwn(this.#table, key)
+  }
+
+  /** Only some keys, as `{ newName: "old_name" }`. They keep their lines. */
+  select(names: Readonly<Record<string, string>>, change = (value: unknown): unknown => value): Section {
+    const present = Object.entries(names).filter(([, old]) => this.has(old))
+    const table = Object.fromEntries(present.map(([name, old]) => [name, change(this.#table[old])]))
+    const selection = new Section(this.file, this.#document, this.#path, table)
+    selection.#spellings = Object.fromEntries(present)
+    return selection
+  }
+
+  #pathOf(key: string): ReadonlyArray<string | number> {
+    return [...this.#path, Object.hasOwn(this.#spellings, key) ? this.#spellings[key]! : key]
+  }
+
+  /** With the tables around it: `daemon.patrol_interval`. */
+  nameOf(key: string): string {
+    return this.#pathOf(key).filter(isText).join(".")
+  }
+
+  /** `file:line`. */
+  placeOf(key: string): string {
+    const line = this.#document?.lineOf(this.#pathOf(key))
+    return line === undefined ? this.file : `${this.file}:${line}`
+  }
+
   get keys(): ReadonlyArray<string> {
     return Object.keys(this.#table)
   }
 
   diagnostic(key: string, message: string, severity: Diagnostic["severity"] = "error"): Diagnostic {
-    return { severity, message, file: this.file, line: this.#document?.lineOf([...this.#path, key]) }
+    return { severity, message, file: this.file, line: this.#document?.lineOf(this.#pathOf(key)) }
   }
 
   /** `complaint` follows the key's full name. */
   fail(key: string, complaint: string): never {
-    const name = [...this.#path, key].filter(isText).join(".")
-    throw new InvalidInput([this.diagnostic(key, `${name} ${complaint}`)])
+    throw new InvalidInput([this.diagnostic(key, `${this.nameOf(key)} ${complaint}`)])
   }
 
   #get<A>(key: string, accepts: (value: unknown) => value is A, expected: string): A | undefined {
-    if (!Object.hasOwn(this.#table, key)) return undefined
+    if (!this.has(key)) return undefined
     const value = this.#table[key]
     return accepts(value) ? value : this.fail(key, `must be ${expected}`)
   }
@@ -76,6 +115,11 @@ export class Section {
 
   texts(key: string): ReadonlyArray<string> {
     return this.#get(key, isListOf(isText), "a list of strings") ?? []
+  }
+
+  /** A list of lists of strings. */
+  textLists(key: string): ReadonlyArray<ReadonlyArray<string>> {
+    return this.#get(key, isListOf(isListOf(isText)), "a list of lists of strings") ?? []
   }
 
   integer(key: string): number | undefined {

@@ -1,0 +1,135 @@
+// A provider with everything that it inherits, and the command line that this comes to.
+import { didYouMean } from "../../base/suggest.ts"
+import type { Agent } from "../config/agent.ts"
+import type { Composition } from "../config/composition.ts"
+import { Section } from "../config/section.ts"
+import { type Origin, Settings } from "../config/settings.ts"
+import { declaredProviders } from "./declared.ts"
+import { type Option, mergeOptions, splitArgs } from "./options.ts"
+import { PRESETS } from "./presets.ts"
+
+export interface Link {
+  readonly kind: "builtin" | "custom"
+  readonly name: string
+  readonly layers: ReadonlyArray<Section>
+}
+
+export interface Selection extends Origin {
+  readonly value: string
+}
+
+export interface Provider {
+  /** Its name in `[providers]`. */
+  readonly key: string
+  readonly displayName: string
+  readonly instructionsFile: string
+  /** Itself, its base, that one's base, and so on. */
+  readonly chain: ReadonlyArray<Link>
+  /** Any key of a provider's table, with where it is set. `list("print_args")` tells `[]` from unset. */
+  readonly settings: Settings
+  readonly options: ReadonlyArray<Option>
+  /** The value of each option that has one. */
+  readonly selections: ReadonlyMap<string, Selection>
+  /** Without those that an option stands for. */
+  readonly args: ReadonlyArray<string>
+  /** The command, its arguments, and then the flags of its options. Empty if nothing names a command. */
+  readonly commandLine: ReadonlyArray<string>
+}
+
+type Declared = ReturnType<typeof declaredProviders>
+
+const builtIn = (name: string): Link | undefined =>
+  Object.hasOwn(PRESETS, name)
+    ? { kind: "builtin", name, layers: [Section.of(`builtin:${name}`, PRESETS[name]!.table)] }
+    : undefined
+
+const custom = (declared: Declared, name: string): Link | undefined =>
+  declared.has(name) ? { kind: "custom", name, layers: declared.get(name)! } : undefined
+
+const baseOf = (declared: Declared, { name, layers }: Link, isLeaf: boolean): Link | undefined => {
+  const own = new Settings(layers)
+  const base = own.text("base")?.trim()
+  // With no base at all, a provider that has a preset's name or command builds on that preset.
+  if (base === undefined) return isLeaf ? (builtIn(name) ?? builtIn(own.text("command") ?? "")) : undefined
+  if (base === "") return undefined
+  const [, kind, wanted = ""] = /^(?:(builtin|provider):)?(.*)$/s.exec(base)!
+  const mayBeCustom = kind === "provider" || (kind === undefined && wanted !== name)
+  const found =
+    (mayBeCustom ? custom(declared, wanted) : undefined) ?? (kind === "provider" ? undefined : builtIn(wanted))
+  const names = [...(kind === "builtin" ? [] : declared.keys()), ...(kind === "provider" ? [] : Object.keys(PRESETS))]
+  const hint = didYouMean(
+    wanted,
+    names.filter((known) => known !== wanted),
+  )
+  return found ?? own.setter("base")!.fail("base", `names "${base}", which is no provider.${hint}`)
+}
+
+const chainFrom = (declared: Declared, leaf: Link): ReadonlyArray<Link> => {
+  const chain = [leaf]
+  for (let link = leaf; link.kind === "custom";) {
+    const base = baseOf(declared, link, link === leaf)
+    if (!base) break
+    if (chain.some(({ kind, name }) => kind === base.kind && name === base.name)) {
+      const trail = [...chain, base].map(({ name }) => name).join(" -> ")
+      new Settings(link.layers).setter("base")!.fail("base", `forms a cycle: ${trail}`)
+    }
+    chain.push((link = base))
+  }
+  return chain
+}
+
+const settleOptions = (layers: ReadonlyArray<Section>): Pick<Provider, "options" | "selections"> => {
+  let options: ReadonlyArray<Option> = []
+  const selections = new Map<string, Selection>()
+  for (const section of layers) {
+    const before = options
+    const byKey = section.text("options_schema_merge") === "by_key"
+    options = mergeOptions(before, section, byKey)
+    for (const { key } of before) if (!options.some((option) => option.key === key)) selections.delete(key)
+    for (const key of ["args", "args_append"])
+      for (const [option, value] of splitArgs(section.texts(key), options).chosen)
+        selections.set(option, { section, key, value })
+    const defaults = section.section("option_defaults")
+    for (const key of defaults.keys) selections.set(key, { section: defaults, key, value: defaults.text(key)! })
+  }
+  for (const { key, default: value } of options) {
+    const declares = (table: Section): boolean => table.text("key") === key && Boolean(table.text("default"))
+    const section = layers.flatMap((layer) => layer.sections("options_schema")).findLast(declares)
+    if (value && section && !selections.has(key)) selections.set(key, { section, key: "default", value })
+  }
+  return { options, selections }
+}
+
+const OF_AN_AGENT = Object.fromEntries(
+  `args prompt_mode prompt_flag ready_delay_ms ready_prompt_prefix process_names emits_permission_warning
+   resume_command env env_remove option_defaults`
+    .split(/\s+/)
+    .map((key) => [key, key]),
+)
+
+/** A provider of the city, else a preset, as `agent` would run it. Throws if its `base` leads nowhere. */
+export const resolveProvider = (composition: Composition, key: string, agent?: Agent): Provider | undefined => {
+  const declared = declaredProviders(composition)
+  const leaf = custom(declared, key) ?? builtIn(key)
+  if (!leaf) return undefined
+  const chain = chainFrom(declared, leaf)
+  const overrides = agent?.settings.layers.map((layer) => layer.select(OF_AN_AGENT)) ?? []
+  const settings = new Settings([...chain.toReversed().flatMap(({ layers }) => layers), ...overrides])
+  const { options, selections } = settleOptions(settings.layers)
+  const args = splitArgs(settings.list("args") ?? [], options).rest
+  const flags = options.flatMap(
+    (option) => option.choices.find(({ value }) => value === selections.get(option.key)?.value)?.flag_args ?? [],
+  )
+  const command = settings.text("command")
+  return {
+    key,
+    displayName: settings.text("display_name") || key,
+    instructionsFile: settings.text("instructions_file") || "AGENTS.md",
+    chain,
+    settings,
+    options,
+    selections,
+    args,
+    commandLine: command ? [command, ...args, ...flags] : [],
+  }
+}
