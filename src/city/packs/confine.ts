@@ -1,0 +1,64 @@
+// No path in a fetched pack may lead out of its repository. Packs of one repository may share files.
+import { existsSync, lstatSync, readdirSync, readlinkSync } from "node:fs"
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
+import { Section } from "../config/section.ts"
+
+export const isWithin = (root: string, path: string): boolean => `${path}${sep}`.startsWith(`${root}${sep}`)
+
+export const escapes = (root: string, base: string, written: string): boolean =>
+  isAbsolute(written) || written.startsWith("~") || !isWithin(root, resolve(base, written))
+
+/** The folders in a directory, less those that a leading `.` or `_` sets aside. */
+export const foldersIn = (directory: string): Array<string> =>
+  (existsSync(join(directory, sep)) ? readdirSync(directory) : [])
+    .filter((name) => !/^[._]/.test(name) && existsSync(join(directory, name, sep)))
+    .toSorted()
+
+const AGENT_PATHS = ["prompt_template", "session_setup_script", "overlay_dir", "namepool"]
+
+/** Refuses agents and patches that name a file outside `root`. */
+export const confineAgents = (root: string, path: string, config: Section): void => {
+  const agents = join(path, "agents")
+  const tables = [
+    ...foldersIn(agents).map((name) => Section.readOptional(join(agents, name, "agent.toml"))),
+    ...config.sections("agent"),
+    ...config.section("patches").sections("agent"),
+    config.section("agent_defaults"),
+  ]
+  for (const table of tables) {
+    const key = AGENT_PATHS.find((name) => escapes(root, path, table.text(name) ?? ""))
+    if (key) table.fail(key, `leads out of the pack's repository: "${table.text(key)}"`)
+  }
+}
+
+const MOST_LINKS = 40
+
+/** Follows a path a name at a time, as the system would. `realpath` cannot judge a link whose target is missing. */
+const staysInside = (root: string, path: string): boolean => {
+  const names = relative(root, path).split(sep)
+  let [at, links] = [root, 0]
+  for (let name = names.shift(); name !== undefined; name = names.shift()) {
+    at = join(at, name)
+    if (!isWithin(root, at) || name.toLowerCase() === ".git") return false
+    if (!existsSync(join(dirname(at), sep)) || !lstatSync(at, { throwIfNoEntry: false })?.isSymbolicLink()) continue
+    const target = readlinkSync(at)
+    if (isAbsolute(target) || ++links > MOST_LINKS) return false
+    names.unshift(...target.split("/"))
+    at = dirname(at)
+  }
+  return true
+}
+
+/** The files and links below a directory, without git's own. Links are not followed. */
+export const filesBelow = (directory: string): Array<{ readonly path: string; readonly isLink: boolean }> =>
+  readdirSync(directory, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(directory, entry.name)
+    if (entry.name === ".git") return []
+    return entry.isDirectory() ? filesBelow(path) : [{ path, isLink: entry.isSymbolicLink() }]
+  })
+
+/** A symbolic link that leads out of a checkout, relative to it. */
+export const escapingLink = (root: string): string | undefined => {
+  const link = filesBelow(root).find(({ path, isLink }) => isLink && !staysInside(root, path))
+  return link && relative(root, link.path)
+}
