@@ -1,14 +1,27 @@
+// Git branches, read from the files, since starting git would slow every claim and every prompt.
 import { existsSync, readFileSync, statSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { ancestorWith } from "./config/ancestors.ts"
 
-/** The git branch that a directory is on. Read from the files, since starting git would slow every claim. */
-export const branchAt = (directory: string): string | undefined => {
+const lineOf = (file: string): string => (existsSync(file) ? readFileSync(file, "utf8").trim() : "")
+
+const gitDirectory = (directory: string): string | undefined => {
   const top = ancestorWith(".git", directory)
   if (top === undefined) return undefined
   const link = join(top, ".git")
   // In a worktree, .git is a file that names the real directory.
-  const git = statSync(link).isFile() ? resolve(top, readFileSync(link, "utf8").replace("gitdir:", "").trim()) : link
-  const head = join(git, "HEAD")
-  return existsSync(head) ? /^ref: refs\/heads\/(.+)/.exec(readFileSync(head, "utf8"))?.[1] : undefined
+  return statSync(link).isFile() ? resolve(top, lineOf(link).replace("gitdir:", "").trim()) : link
+}
+
+/** The branch that a directory is on. */
+export const branchAt = (directory: string): string | undefined => {
+  const git = gitDirectory(directory)
+  return git && /^ref: refs\/heads\/(.+)/.exec(lineOf(join(git, "HEAD")))?.[1]
+}
+
+/** The branch that its `origin` starts a clone on. */
+export const defaultBranchAt = (directory: string): string | undefined => {
+  const git = gitDirectory(directory)
+  const head = git && resolve(git, lineOf(join(git, "commondir")), "refs", "remotes", "origin", "HEAD")
+  return head && /^ref: refs\/remotes\/origin\/(.+)/.exec(lineOf(head))?.[1]
 }

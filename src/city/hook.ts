@@ -49,11 +49,14 @@ const isOnHold = ({ labels }: Bead): boolean => labels.some((label) => label ===
 const isMolecule = (bead: Bead): boolean =>
   bead.step?.action.kind === "molecule" && bead.blockers === 0 && ["open", "in_progress"].includes(bead.status)
 
-/** Up to `limit` beads of the first kind that there is any of, leaving out those in `except`. */
+/** Up to `limit` beads of the first kind that there is any of, or `only` of one, leaving out those in `except`. */
 export const findWork = (
   { agent, names }: Claimant,
   limit: number,
-  except: ReadonlySet<string> = new Set(),
+  {
+    except = new Set(),
+    only,
+  }: { readonly except?: ReadonlySet<string>; readonly only?: Offer["reason"] | undefined } = {},
 ): Effect.Effect<ReadonlyArray<Offer>, GcError, Store> =>
   Effect.gen(function* () {
     const query = { order: "priority", limit, ephemeral: true, where: ({ id }: Bead) => !except.has(id) } as const
@@ -71,7 +74,7 @@ export const findWork = (
       ["claimed", molecules([""])],
     ] as const
     for (const [reason, source] of sources) {
-      const beads = yield* source
+      const beads = reason === (only ?? reason) ? yield* source : []
       if (beads.length > 0) return beads.map((bead) => ({ bead, reason }))
     }
     return []
@@ -114,7 +117,7 @@ export const claimWork = (claimant: Claimant): Effect.Effect<Claim | undefined, 
   Effect.gen(function* () {
     const lost = new Set<string>()
     for (;;) {
-      const offers = yield* findWork(claimant, CANDIDATES, lost)
+      const offers = yield* findWork(claimant, CANDIDATES, { except: lost })
       if (offers.length === 0) return undefined
       const claim = yield* commit((draft) =>
         offers.reduce<Claim | undefined>((won, offer) => won ?? take(draft, claimant, offer), undefined),

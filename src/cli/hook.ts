@@ -13,6 +13,12 @@ import { print, printError, printJson, printResult } from "./output.ts"
 const SHOWN = 20
 const NO_WORK = 1
 const UNKNOWN = 2
+const KINDS = {
+  all: undefined,
+  "in-progress": "existing_assignment",
+  assigned: "ready_assignment",
+  routed: "claimed",
+} as const
 
 const claimJson = ({ bead: { id, assignee, metadata }, reason, continued }: Claim): object => ({
   action: "work",
@@ -32,20 +38,29 @@ export const hook: Command = command({
   args: { agent: argument.optional("agent") },
   flags: {
     claim: flag.boolean("--claim", "Take one bead, and print its id"),
+    list: flag.choice("--list KIND", "Print this kind of work, and exit 0 even if there is none", [
+      "all",
+      "in-progress",
+      "assigned",
+      "routed",
+    ]),
     drainAck: flag.boolean("--drain-ack", "With --claim, exit 0 also when there is no work"),
     inject: flag.boolean("--inject", "Do nothing and exit 0, for the stop hooks of older packs"),
     json: flag.json,
   },
-  run: ({ agent, claim, drainAck, inject, json }) =>
+  run: ({ agent, claim, list, drainAck, inject, json }) =>
     Effect.gen(function* () {
       if (inject) return 0
       if (drainAck && !claim) return yield* new Refusal("invalid_argument", "--drain-ack needs --claim")
+      if (list && claim) return yield* new Refusal("invalid_argument", "choose one of --list and --claim")
       const workspace = yield* cityWorkspace
       const claimant = yield* attempt(() => claimantOf(workspace.place, caller, agent, process.cwd()))
       if (!claim) {
-        const found = Effect.flatMap(findWork(claimant, SHOWN), (offers) => beadsJson(offers.map(({ bead }) => bead)))
+        const found = Effect.flatMap(findWork(claimant, SHOWN, { only: KINDS[list ?? "all"] }), (offers) =>
+          beadsJson(offers.map(({ bead }) => bead)),
+        )
         const beads = yield* reading(workspace, found)
-        return yield* Effect.as(printJson(beads), beads.length > 0 ? 0 : NO_WORK)
+        return yield* Effect.as(printJson(beads), beads.length > 0 || list ? 0 : NO_WORK)
       }
       const won = yield* updating(workspace, claimWork(claimant))
       const drain = { action: "drain", reason: "no_work", drain_acknowledged: drainAck || undefined }

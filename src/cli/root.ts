@@ -8,6 +8,7 @@ export const root: Command = command({
     formula: async () => (await import("./formula/index.ts")).formula,
     run: async () => (await import("./run/index.ts")).run,
     sling: async () => (await import("./sling.ts")).sling,
+    prime: async () => (await import("./prime.ts")).prime,
     hook: async () => (await import("./hook.ts")).hook,
     ready: async () => (await import("./ready.ts")).ready,
     bd: async () => (await import("./bd/index.ts")).bd,

@@ -1,0 +1,43 @@
+import * as Effect from "effect/Effect"
+import { attempt } from "../base/attempt.ts"
+import { findPlace } from "../city/config/city.ts"
+import { beacon, hookOutput } from "../city/prompts/hook-output.ts"
+import * as prompts from "../city/prompts/prime.ts"
+import * as argument from "./frontend/argument.ts"
+import { type Command, command, Globals } from "./frontend/command.ts"
+import * as flag from "./frontend/flag.ts"
+import { print, printError, printResult } from "./output.ts"
+
+export const prime: Command = command({
+  summary: "Print an agent's prompt",
+  details: "Without a name it is for $GC_TEMPLATE, $GC_ALIAS or $GC_AGENT. A suspended agent gets nothing.",
+  examples: ["gc prime mayor --strict", "gc prime --hook --hook-format codex"],
+  args: { agent: argument.optional("agent") },
+  flags: {
+    strict: flag.boolean("--strict", "Fail on a mistake, rather than print the default prompt"),
+    hook: flag.boolean("--hook", "For a provider's hook: start with a line that names the session"),
+    format: flag.text("--hook-format PROVIDER", "With --hook, wrap it as codex, gemini or antigravity expects"),
+    json: flag.json,
+  },
+  run: ({ agent, strict, hook, format, json }) =>
+    Effect.gen(function* () {
+      const { env } = process
+      const whereabouts = { ...(yield* Globals), cwd: process.cwd(), env }
+      const place = () => findPlace(whereabouts)
+      const { who, warnings, ...primed } = yield* attempt(() => prompts.prime({ place, agent, env, strict }))
+      for (const warning of warnings) yield* printError(warning)
+      const text =
+        hook && who && primed.content
+          ? `${beacon(who.city, who.agent, new Date())}\n\n${primed.content}`
+          : primed.content
+      const content = hook ? hookOutput(format, "SessionStart", text) : text
+      if (!json) return yield* print(content === "" ? [] : content.replace(/\n$/, ""))
+      return yield* printResult({
+        agent: who?.agent,
+        hook,
+        hook_format: format,
+        content,
+        bytes: Buffer.byteLength(content),
+      })
+    }),
+})
