@@ -7,6 +7,8 @@ export const EventType = {
   beadDeleted: "bead.deleted",
   /** A queue worker's claim has ended without its result. */
   claimRevoked: "bead.claim_revoked",
+  convoyCreated: "convoy.created",
+  convoyClosed: "convoy.closed",
   checkRan: "check.ran",
   runFinished: "run.finished",
   runSignaled: "run.signaled",

@@ -1,6 +1,8 @@
 import { Key } from "../../base/keys.ts"
 import type { Bead } from "../bead.ts"
 import { EdgeType } from "../edge.ts"
+import { EventType } from "../event.ts"
+import { memberIds } from "../flow/convoys.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { addBead, type NewBead } from "./create.ts"
 
@@ -18,12 +20,10 @@ export const createConvoy = (draft: Draft, { members, synthetic, ...fields }: Ne
   const metadata = { ...fields.metadata, ...(synthetic && { [Key.synthetic]: "true" }) }
   const convoy = addBead(draft, { ...fields, type: "convoy", metadata })
   for (const to of unique) draft.link({ from: convoy.id, to, type: EdgeType.tracks })
+  if (!synthetic) draft.emit(EventType.convoyCreated, convoy)
   return convoy
 }
 
 /** What a convoy tracks, and its children, oldest first. */
-export const convoyMembers = (draft: Draft, id: string): Array<Bead> => {
-  const tracked = draft.needs(id).flatMap((edge) => (edge.type === EdgeType.tracks ? edge.to : []))
-  const children = draft.dependents(id).flatMap((edge) => (edge.type === EdgeType.parentChild ? edge.from : []))
-  return draft.getAll([...new Set([...tracked, ...children])]).sort((a, b) => a.serial - b.serial)
-}
+export const convoyMembers = (draft: Draft, id: string): Array<Bead> =>
+  draft.getAll(memberIds(draft, id)).sort((a, b) => a.serial - b.serial)

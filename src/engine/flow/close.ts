@@ -17,6 +17,7 @@ import { isBlocking } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { leave } from "../limiter.ts"
+import { holdersOf, isComplete } from "./convoys.ts"
 
 const FAILURE_KEYS: ReadonlyArray<string> = [Key.failureClass, Key.failureReason, Key.error]
 
@@ -57,7 +58,10 @@ export const close = (draft: Draft, open: Bead, metadata?: Metadata, reason?: st
   )
   draft.emit(EventType.beadClosed, bead)
   if (bead.id === bead.runId) draft.emit(EventType.runFinished, bead, { outcome: outcomeOf(bead) })
+  if (bead.type === "convoy" && !bead.metadata[Key.synthetic]) draft.emit(EventType.convoyClosed, bead)
   unblockDependents(draft, bead)
+  for (const { id } of draft.getAll(holdersOf(draft, bead)))
+    if (isComplete(draft, draft.get(id), bead.id)) close(draft, draft.get(id), undefined, "All its members are closed")
   if (!inRun(bead)) return
   if (isScheduledWisp(bead)) draft.agenda.push(bead.id)
   if (barsTheWay(bead)) skipDependents(draft, bead)

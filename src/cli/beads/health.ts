@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect"
-import { pingStore } from "../city/storage/inspect.ts"
-import { type Command, command } from "./frontend/command.ts"
-import * as flag from "./frontend/flag.ts"
-import { currentWorkspace, withStores } from "./layers.ts"
-import { print, printResult } from "./output.ts"
-import { describeStore } from "./storage/render.ts"
+import { pingStore } from "../../city/storage/inspect.ts"
+import { type Command, command } from "../frontend/command.ts"
+import * as flag from "../frontend/flag.ts"
+import { currentWorkspace, withStores } from "../layers.ts"
+import { print, printResult } from "../output.ts"
+import { describeStore } from "../storage/render.ts"
 
-const health = command({
+export const health: Command = command({
   summary: "Check that the store answers",
   details: "It exits 1, and says why, if the store cannot be used. It makes and changes nothing.",
   examples: ["gc beads health --quiet"],
@@ -19,9 +19,4 @@ const health = command({
       const { kind, name, exists } = found
       return yield* printResult({ city_path: workspace.home, provider: kind, status: "healthy", store: name, exists })
     }),
-})
-
-export const beads: Command = command({
-  summary: "Check on the store of beads",
-  subcommands: { health: async () => health },
 })
