@@ -73,6 +73,7 @@ const buildTools = (stage) => {
     const lines = [
       "#!/bin/sh",
       "case $PATH in *.gascity-node*) node=${PATH%.gascity-node*}; node=${node##*:} ;; *) node=node ;; esac",
+      ...(name === "bd" ? ["case $* in --version | -V) set -- version ;; esac"] : []),
       `exec "$node" "\${0%/*}/../../gc.js" ${words}`,
     ]
     fs.writeFileSync(path.join(directory, name), `${lines.join("\n")}\n`, { mode: 0o755 })

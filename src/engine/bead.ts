@@ -70,7 +70,7 @@ export interface Details {
   /** Its name in another tracker. */
   readonly externalRef?: string | undefined
   readonly estimatedMinutes?: number | undefined
-  /** When it was first put in progress by hand. */
+  /** When it was first put in progress by a person or an agent. */
   readonly startedAt?: number | undefined
   readonly dueAt?: number | undefined
   /** When its claimant last said that it is still at work. */

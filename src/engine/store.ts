@@ -46,7 +46,7 @@ export interface Session {
 /** The conditions that an index or a column can answer. */
 export interface BeadScan {
   /** Absent for all beads, closed ones too. */
-  readonly phases?: ReadonlyArray<Phase> | undefined
+  readonly phases?: ReadonlyArray<Phase | Shelf> | undefined
   readonly statuses?: ReadonlyArray<Status> | undefined
   readonly routes?: ReadonlyArray<string> | undefined
   /** An empty string matches unassigned beads. */
@@ -59,9 +59,29 @@ export interface BeadScan {
   readonly labelHints?: ReadonlyArray<string> | undefined
   /** Text that the bead's id must contain. */
   readonly idContains?: string | undefined
-  /** `priority` is most urgent first, then oldest. */
-  readonly order: "priority" | "oldest" | "newest"
+  /** Lower-case ASCII that its id or title must contain, in either case. */
+  readonly mentions?: string | undefined
+  readonly ids?: ReadonlyArray<string> | undefined
+  readonly prefixes?: Prefixes | undefined
+  /** Only beads that have an open blocker. */
+  readonly blocked?: boolean | undefined
+  readonly createdAfter?: number | undefined
+  readonly closedAfter?: number | undefined
+  readonly updatedAfter?: number | undefined
+  /** `priority` is most urgent first, then oldest. `updated` is the latest change first. */
+  readonly order: "priority" | "oldest" | "newest" | "updated"
   readonly limit?: number | undefined
+}
+
+/** Whether an id counts, by the first of these that it starts with. The last is the empty prefix. */
+export type Prefixes = ReadonlyArray<readonly [prefix: string, counts: boolean]>
+
+/** How many beads are in one state. */
+export interface Tally {
+  readonly status: Status
+  readonly blocked: boolean
+  readonly ready: boolean
+  readonly count: number
 }
 
 /** Closed beads that are kept within easy reach: plain beads and roots by their kind, but of ordinary runs only those that did not pass. */
@@ -115,6 +135,8 @@ export interface StoreService extends Session {
     body: (session: Session, revisions: Map<string, number>) => Promise<A>,
   ): Promise<A>
   scan(query: BeadScan): Promise<Array<Bead>>
+  /** Counts the beads that a scan would find. Those deferred past `now` are not ready. */
+  tally(query: Omit<BeadScan, "order" | "limit">, now: number): Promise<Array<Tally>>
   events(query: EventQuery): Promise<Array<StoredEvent>>
   lastSeq(): Promise<number>
   /** The number of the oldest event that is kept, or 1 if there has been none. */

@@ -53,7 +53,7 @@ describe("gc bd list and ready", () => {
   it("filter by status, assignee, type, label, metadata, title and time", async () => {
     const city = makeCity()
     const first = await create(city, "Alpha", "-l", "x,y", "--metadata", '{"k":"v"}')
-    await create(city, "Beta", "-p0", "-t", "bug", "-a", "bo", "-l", "x", "--parent", first)
+    await create(city, "Beta", "-p0", "-t", "bug", "-a", "bo", "-l", "x", "--parent", first, "--no-inherit-labels")
     await create(city, "Gate", "-t", "gate")
     await create(city, "Wisp", "--ephemeral")
     await city.ok("bd", "close", await create(city, "Done"))

@@ -18,6 +18,13 @@ export class Conditions {
     return this
   }
 
+  /** Adds a clause with any number of `?`. */
+  addAll(clause: string, values: Row): this {
+    this.clauses.push(clause)
+    this.params.push(...values)
+    return this
+  }
+
   /** Adds that these columns, as a row, sort before `values`, unless those are absent. */
   before(columns: ReadonlyArray<string>, values: Row | undefined): this {
     if (values === undefined) return this

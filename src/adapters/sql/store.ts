@@ -2,14 +2,14 @@
 import { andThen } from "../../base/awaitable.ts"
 import type { Edge } from "../../engine/edge.ts"
 import type { Run } from "../../engine/run.ts"
-import type { BeadScan, Session, StoreService } from "../../engine/store.ts"
-import { BEAD_COLUMNS, decodeBead, routeKey } from "./bead-rows.ts"
+import type { Session, StoreService } from "../../engine/store.ts"
+import { BEAD_COLUMNS, decodeBead } from "./bead-rows.ts"
 import { batchOf } from "./commit.ts"
-import { Conditions } from "./conditions.ts"
 import type { Connection, Database, Dialect, Row } from "./database.ts"
 import { firstSeq, pruneEvents, seqBefore } from "./event-ages.ts"
 import { lastSeq, readEvents } from "./events.ts"
 import { scanRuns } from "./runs.ts"
+import { scanBeads, tallyBeads } from "./scan.ts"
 import { closedBefore } from "./shelves.ts"
 import { namesOf, STATEMENTS } from "./statements.ts"
 
@@ -88,12 +88,6 @@ const holding = (connection: Connection, dialect: Dialect, ids: ReadonlyArray<st
   },
 })
 
-const ORDERS: Readonly<Record<BeadScan["order"], string>> = {
-  priority: "priority, serial",
-  oldest: "serial",
-  newest: "serial DESC",
-}
-
 export const sqlStore = (database: Database): StoreService => {
   const { dialect } = database
   return {
@@ -109,24 +103,8 @@ export const sqlStore = (database: Database): StoreService => {
         )
       }),
     subscribe: (listener) => database.subscribe(listener),
-    async scan(query) {
-      const where = new Conditions(dialect)
-        .oneOf("phase", query.phases)
-        .add("(phase IS NULL OR phase <> ?)", query.phases ? undefined : "own")
-        .oneOf("route", query.routes?.map(routeKey))
-        .oneOf("status", query.statuses)
-        .oneOf("assignee", query.assignees)
-        .oneOf("type", query.types)
-        .add("id >= ?", query.runId)
-        .add("id < ?", query.runId && `${query.runId}/`)
-        .add("run_id = ?", query.runId)
-        .add("holder = ?", query.holder)
-        .add(dialect.contains("id"), query.idContains)
-        .contains("metadata", query.metadataHints)
-        .contains("labels", query.labelHints)
-      const sql = `SELECT ${BEAD_COLUMNS} FROM gc_beads ${where.toString()} ORDER BY ${ORDERS[query.order]} LIMIT ?`
-      return (await database.rows(sql, [...where.params, query.limit ?? Number.MAX_SAFE_INTEGER])).map(decodeBead)
-    },
+    scan: (query) => scanBeads(database, query),
+    tally: (query, now) => tallyBeads(database, query, now),
     events: (query) => readEvents(database, query),
     lastSeq: () => lastSeq(database),
     firstSeq: () => firstSeq(database),

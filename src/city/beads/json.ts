@@ -65,6 +65,8 @@ export interface DetailedBeadJson extends BeadJson {
   readonly dependencies: ReadonlyArray<LinkJson>
   readonly dependents: ReadonlyArray<LinkJson>
   readonly comments: ReadonlyArray<CommentJson> | undefined
+  readonly dependency_count: number
+  readonly dependent_count: number
 }
 
 /** Whole seconds, which is all that jq's `fromdate` reads. */
@@ -171,6 +173,8 @@ export const detailedJson = (beads: ReadonlyArray<Bead>): Effect.Effect<Array<De
       ...fullJson(bead, needs.get(bead.id)),
       dependencies: links(needs.get(bead.id), "to"),
       dependents: links(dependents.get(bead.id), "from"),
+      dependency_count: needs.get(bead.id)!.length,
+      dependent_count: dependents.get(bead.id)!.length,
       comments: bead.details.comments?.map((comment) => commentJson(bead.id, comment)),
     }))
   })

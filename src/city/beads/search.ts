@@ -4,7 +4,9 @@ import type { GcError } from "../../base/errors.ts"
 import type { Bead, Phase, Status } from "../../engine/bead.ts"
 import { EdgeType } from "../../engine/edge.ts"
 import { type BeadQuery, edgesOf, getBeads, listBeads, readyBeads } from "../../engine/read/beads.ts"
-import type { Store } from "../../engine/store.ts"
+import type { Prefixes, Store } from "../../engine/store.ts"
+import type { Place } from "../config/city.ts"
+import { belongsTo } from "../workspace.ts"
 
 export interface Search {
   /** `ready` is what can be worked on now, `live` all that is not closed. */
@@ -20,6 +22,17 @@ export interface Search {
   readonly ids?: ReadonlyArray<string> | undefined
   readonly parent?: string | undefined
   readonly titleContains?: string | undefined
+  readonly descriptionContains?: string | undefined
+  /** In its id or its title. */
+  readonly mentions?: string | undefined
+  readonly anyLabels?: ReadonlyArray<string> | undefined
+  readonly priority?: number | undefined
+  /** Only beads that wait for an open one. */
+  readonly blocked?: boolean | undefined
+  readonly createdBefore?: number | undefined
+  readonly closedBefore?: number | undefined
+  readonly updatedBefore?: number | undefined
+  readonly updatedAfter?: number | undefined
   readonly createdAfter?: number | undefined
   readonly closedAfter?: number | undefined
   readonly includeEphemeral?: boolean | undefined
@@ -27,6 +40,8 @@ export interface Search {
   readonly includeInfrastructure?: boolean | undefined
   /** Which rigs' beads count. */
   readonly within: (id: string) => boolean
+  /** The same, where the store can be told. */
+  readonly prefixes?: Prefixes | undefined
   readonly order?: BeadQuery["order"] | undefined
   /** Zero for no limit. */
   readonly limit: number
@@ -34,44 +49,70 @@ export interface Search {
 
 /** All that is not closed, in a form that the store's index can answer. */
 export const LIVE: ReadonlyArray<Phase> = ["ready", "queued", "claimed", "parked", "idle"]
-const INFRASTRUCTURE = ["agent", "message", "rig", "role", "session"]
+export const INFRASTRUCTURE: ReadonlyArray<string> = ["agent", "message", "rig", "role", "session"]
+
+/** The beads of a rig or, outside any rig, the city's own. */
+export const scopeOf = (place: Place | undefined): Pick<Search, "within" | "prefixes"> => {
+  const within = (id: string): boolean => belongsTo(place, id)
+  if (place === undefined || place.city.rigs.length === 0) return { within }
+  const starts = [place.city, ...place.city.rigs].map(({ prefix }) => `${prefix}-`).sort((a, b) => b.length - a.length)
+  return { within, prefixes: [...starts, ""].map((start) => [start, within(start)]) }
+}
+
+const has = (text: string, part: string | undefined): boolean =>
+  part === undefined || text.toLowerCase().includes(part.toLowerCase())
 
 const conditionsOf = (search: Search): ReadonlyArray<(bead: Bead) => boolean> => {
-  const { types = [], excludeTypes = [], excludeLabels = [], ids = [], createdAfter, closedAfter } = search
+  const { types = [], excludeTypes = [], excludeLabels = [], ids = [], anyLabels = [], mentions } = search
+  const { createdBefore = Infinity, updatedBefore = Infinity, closedBefore, priority } = search
   const keys = (search.metadata ?? []).filter((field) => !field.includes("="))
-  const title = search.titleContains?.toLowerCase()
   // Asking for a type or an id is asking to see it.
   const isSpecific = types.length > 0 || ids.length > 0
   const hidden = [...(search.includeGates ? [] : ["gate"]), ...(search.includeInfrastructure ? [] : INFRASTRUCTURE)]
   return [
-    (bead) => (ids.length > 0 ? ids.includes(bead.id) : search.within(bead.id)),
+    (bead) => (ids.length > 0 ? ids.includes(bead.id) : search.parent !== undefined || search.within(bead.id)),
     (bead) => isSpecific || (!hidden.includes(bead.type) && (search.includeEphemeral || !bead.details.ephemeral)),
     (bead) => !excludeTypes.includes(bead.type) && !bead.labels.some((label) => excludeLabels.includes(label)),
     (bead) => keys.every((key) => Object.hasOwn(bead.metadata, key) && bead.metadata[key] !== ""),
-    (bead) => title === undefined || bead.title.toLowerCase().includes(title),
-    (bead) => createdAfter === undefined || bead.createdAt > createdAfter,
-    (bead) => closedAfter === undefined || (bead.closedAt ?? -Infinity) > closedAfter,
+    (bead) => anyLabels.length === 0 || bead.labels.some((label) => anyLabels.includes(label)),
+    (bead) => priority === undefined || bead.priority === priority,
+    (bead) => has(bead.title, search.titleContains) && has(bead.description, search.descriptionContains),
+    (bead) => has(bead.title, mentions) || has(bead.id, mentions),
+    (bead) => bead.createdAt < createdBefore && bead.updatedAt < updatedBefore,
+    (bead) => closedBefore === undefined || (bead.closedAt ?? Infinity) < closedBefore,
   ]
 }
 
-const childrenOf = (parent: string): Effect.Effect<ReadonlySet<string>, GcError, Store> =>
-  Effect.map(
-    Effect.zipRight(getBeads([parent]), edgesOf("to", [parent])),
-    (edges) => new Set(edges.filter(({ type }) => type === EdgeType.parentChild).map(({ from }) => from)),
+const childrenOf = (parent: string): Effect.Effect<ReadonlyArray<string>, GcError, Store> =>
+  Effect.map(Effect.zipRight(getBeads([parent]), edgesOf("to", [parent])), (edges) =>
+    edges.filter(({ type }) => type === EdgeType.parentChild).map(({ from }) => from),
   )
 
 export const searchBeads = (search: Search): Effect.Effect<Array<Bead>, GcError, Store> =>
   Effect.gen(function* () {
     const { among, assignee, types, labels, order = "priority", limit, parent } = search
+    const { blocked, createdAfter, closedAfter, updatedAfter } = search
     const children = parent === undefined ? undefined : yield* childrenOf(parent)
     const conditions = conditionsOf(search)
     const pairs = (search.metadata ?? []).filter((field) => field.includes("="))
+    const ids = children ?? (search.ids?.length ? search.ids : undefined)
     const query: BeadQuery = {
+      ids,
+      prefixes: ids ? undefined : search.prefixes,
+      // Databases disagree on the case of other letters, so the store is asked only for the longest plain stretch.
+      mentions: (search.mentions ?? search.titleContains)
+        ?.toLowerCase()
+        .match(/[ -~]+/g)
+        ?.sort((a, b) => b.length - a.length)[0],
+      blocked,
+      createdAfter,
+      closedAfter,
+      updatedAfter,
       assignees: assignee === undefined ? undefined : [assignee],
       types: types?.length ? types : undefined,
       labels,
       metadata: Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s, 2))),
-      where: (bead) => (children?.has(bead.id) ?? true) && conditions.every((holds) => holds(bead)),
+      where: (bead) => conditions.every((holds) => holds(bead)),
       order,
       limit: limit || undefined,
     }

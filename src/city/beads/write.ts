@@ -1,38 +1,88 @@
 // Writing beads by hand. Each operation is one commit, so one bad id among several changes nothing.
-import type * as Effect from "effect/Effect"
-import type { GcError } from "../../base/errors.ts"
+import * as Effect from "effect/Effect"
+import { attempt } from "../../base/attempt.ts"
+import { type GcError, Refusal } from "../../base/errors.ts"
 import { TARGET_BRANCH } from "../../base/keys.ts"
-import type { Bead } from "../../engine/bead.ts"
+import { type Bead, isOwn } from "../../engine/bead.ts"
 import { createConvoy } from "../../engine/beads/convoy.ts"
 import { type NewBead, createBead, idSource } from "../../engine/beads/create.ts"
+import { addDependency, setParent } from "../../engine/beads/dependencies.ts"
 import { type Patch, claimBead, closeBead, updateBead } from "../../engine/beads/update.ts"
+import { type Edge, EdgeType } from "../../engine/edge.ts"
 import { type Ledger, commit } from "../../engine/ledger.ts"
+import { type Draft, noSuchBead } from "../../engine/ledger/draft.ts"
 import type { Caller } from "../caller.ts"
 import { type Place, placeOfBead } from "../config/city.ts"
 import { prefixOf } from "../workspace.ts"
 
-type Write<A> = Effect.Effect<A, GcError, Ledger>
+export type Write<A> = Effect.Effect<A, GcError, Ledger>
 
 /** A bead that is made for another goes in that one's rig. */
-const prefixBeside = (place: Place | undefined, id: string | undefined): string =>
+export const prefixBeside = (place: Place | undefined, id: string | undefined): string =>
   prefixOf(place && id !== undefined ? placeOfBead(place.city, id) : place)
 
-export const create = (
-  place: Place | undefined,
-  fields: Omit<NewBead, "id"> & { readonly id?: string | undefined },
-): Write<Bead> => {
-  const ids = idSource(prefixBeside(place, fields.parent))
-  return commit((draft) => createBead(draft, { ...fields, id: fields.id ?? ids(draft)() }))
+export interface Creation extends Omit<NewBead, "id"> {
+  readonly id?: string | undefined
+  /** Of the city or one of its rigs, where it is to go. */
+  readonly prefix?: string | undefined
+  /** Whether it also gets its parent's labels. */
+  readonly inherit?: boolean | undefined
+  /** `ID` or `TYPE:ID`, which it depends on; but `blocks:ID` is one that waits for it. */
+  readonly links?: ReadonlyArray<string> | undefined
 }
 
-/** With `claim`, the caller also takes each bead, or nothing is changed. */
-export const update = (caller: Caller, ids: ReadonlyArray<string>, patch: Patch, claim: boolean): Write<Array<Bead>> =>
-  commit((draft) =>
-    draft.getAll(ids).map(({ id, assignee }) => {
-      if (claim) claimBead(draft, id, caller.names.includes(assignee) ? assignee : caller.actor, caller.stamps)
-      return updateBead(draft, id, patch, { session: caller.session })
-    }),
+const knownPrefix = (place: Place | undefined, given: string): string => {
+  const known = place ? [place.city, ...place.city.rigs].map(({ prefix }) => prefix) : [prefixOf(place)]
+  const prefix = given.replace(/-$/, "")
+  if (known.includes(prefix)) return prefix
+  throw new Refusal("not_found", `No rig has the prefix "${prefix}". There are: ${known.join(", ")}.`)
+}
+
+const edgeOf = (id: string, link: string): Edge => {
+  const [type, other] = link.split(/:(.*)/s)
+  if (other === undefined) return { from: id, to: link, type: EdgeType.blocks }
+  if (type === EdgeType.blocks) return { from: other, to: id, type }
+  return { from: id, to: other, type: type === "depends-on" || type === "blocked-by" ? EdgeType.blocks : type! }
+}
+
+export const create = (place: Place | undefined, { prefix, inherit, links = [], ...fields }: Creation): Write<Bead> =>
+  Effect.flatMap(
+    attempt(() => idSource(prefix === undefined ? prefixBeside(place, fields.parent) : knownPrefix(place, prefix))),
+    (ids) =>
+      commit((draft) => {
+        const inherited = inherit && fields.parent !== undefined ? draft.get(fields.parent).labels : []
+        const labels = [...new Set([...(fields.labels ?? []), ...inherited])]
+        const { id } = createBead(draft, { ...fields, labels, id: fields.id ?? ids(draft)() })
+        for (const link of links) addDependency(draft, edgeOf(id, link))
+        return draft.get(id)
+      }),
   )
+
+/** Makes one change to each bead, and gives them as they then are. */
+export const changeEach = (
+  ids: ReadonlyArray<string>,
+  change: (draft: Draft, bead: Bead) => void,
+): Write<Array<Bead>> =>
+  commit((draft) => {
+    const unique = [...new Set(ids)]
+    const own = draft.getAll(unique).find(isOwn)
+    if (own) throw noSuchBead(own.id)
+    for (const id of unique) change(draft, draft.get(id))
+    return draft.getAll(ids)
+  })
+
+/** With `claim`, the caller also takes each bead, or nothing is changed. An empty `parent` is none. */
+export const update = (
+  caller: Caller,
+  ids: ReadonlyArray<string>,
+  { parent, ...patch }: Patch & { readonly parent?: string | undefined },
+  claim: boolean,
+): Write<Array<Bead>> =>
+  changeEach(ids, (draft, { id, assignee }) => {
+    if (claim) claimBead(draft, id, caller.names.includes(assignee) ? assignee : caller.actor, caller.stamps)
+    if (parent !== undefined) setParent(draft, id, parent)
+    updateBead(draft, id, patch, { session: caller.session })
+  })
 
 export const close = (
   { session }: Caller,

@@ -5,7 +5,7 @@ import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { caller, currentWorkspace, updating } from "../layers.ts"
-import { print, printJson } from "../output.ts"
+import { confirm } from "./confirm.ts"
 import { headline } from "./render.ts"
 
 export const close: Command = command({
@@ -14,7 +14,7 @@ export const close: Command = command({
   examples: ['gc bd close mc-4k2xa --reason "Fixed in 3f2a9c1"'],
   args: { ids: argument.oneOrMore("id") },
   flags: {
-    reason: flag.text("-r, --reason TEXT", "Why"),
+    reason: flag.text("-r, -m, --reason, --message, --comment, --resolution TEXT", "Why"),
     force: flag.boolean("-f, --force", "Close a bead that is blocked or another's; cancel a workflow"),
     json: flag.json,
   },
@@ -29,6 +29,6 @@ export const close: Command = command({
           ? `✓ Closed ${headline(bead)}`
           : `◐ Canceled ${headline(bead)}; it closes after its teardown`,
       )
-      yield* json ? printJson(beads) : print(lines)
+      yield* confirm(json, beads, lines)
     }),
 })

@@ -9,6 +9,7 @@ import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { currentWorkspace, reading, updating } from "../layers.ts"
 import { columns, print, printError, printJson } from "../output.ts"
+import { confirm } from "./confirm.ts"
 import { limit } from "./flags.ts"
 import { headline } from "./render.ts"
 
@@ -45,7 +46,7 @@ const resolve = command({
     Effect.gen(function* () {
       const resolved = Effect.flatMap(resolveGate(id, reason), (bead) => beadsJson([bead]))
       const beads = yield* updating(yield* currentWorkspace, resolved)
-      yield* json ? printJson(beads) : print(`✓ Resolved ${headline(beads[0]!)}`)
+      yield* confirm(json, beads, `✓ Resolved ${headline(beads[0]!)}`)
     }),
 })
 
@@ -76,5 +77,10 @@ const check = command({
 
 export const gate: Command = command({
   summary: "List, open and check gates",
-  subcommands: { list: async () => list, resolve: async () => resolve, check: async () => check },
+  subcommands: {
+    list: async () => list,
+    resolve: async () => resolve,
+    close: async () => resolve,
+    check: async () => check,
+  },
 })

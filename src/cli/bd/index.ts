@@ -1,6 +1,7 @@
 import { type Command, command } from "../frontend/command.ts"
+import { withBeadsFlags } from "./globals.ts"
 
-export const bd: Command = command({
+const group = command({
   summary: "Create, find and close beads",
   subcommands: {
     create: async () => (await import("./create.ts")).create,
@@ -11,5 +12,43 @@ export const bd: Command = command({
     close: async () => (await import("./close.ts")).close,
     gate: async () => (await import("./gate.ts")).gate,
     dep: async () => (await import("./dep.ts")).dep,
+    q: async () => (await import("./create.ts")).quick,
+    search: async () => (await import("./list.ts")).search,
+    children: async () => (await import("./list.ts")).children,
+    blocked: async () => (await import("./overview.ts")).blocked,
+    status: async () => (await import("./overview.ts")).status,
+    reopen: async () => (await import("./lifecycle.ts")).reopen,
+    defer: async () => (await import("./lifecycle.ts")).defer,
+    undefer: async () => (await import("./lifecycle.ts")).undefer,
+    heartbeat: async () => (await import("./lifecycle.ts")).heartbeat,
+    "release-if-current": async () => (await import("./lifecycle.ts")).releaseIfCurrent,
+    comment: async () => (await import("./comments.ts")).comment,
+    comments: async () => (await import("./comments.ts")).comments,
+    note: async () => (await import("./comments.ts")).note,
+    label: async () => (await import("./label.ts")).label,
+    "set-state": async () => (await import("./label.ts")).setState,
+    state: async () => (await import("./label.ts")).state,
+    delete: async () => (await import("./delete.ts")).remove,
+    mol: async () => (await import("./mol.ts")).mol,
+    formula: async () => (await import("./formula.ts")).formula,
+    promote: async () => (await import("./lifecycle.ts")).promote,
+    purge: async () => (await import("./wisp.ts")).purge,
+    prime: async () => (await import("./memory.ts")).prime,
+    remember: async () => (await import("./memory.ts")).remember,
+    memories: async () => (await import("./memory.ts")).memories,
+    recall: async () => (await import("./memory.ts")).recall,
+    forget: async () => (await import("./memory.ts")).forget,
+    config: async () => (await import("./config.ts")).config,
+    types: async () => (await import("./config.ts")).types,
+    init: async () => (await import("./installation.ts")).init,
+    context: async () => (await import("./installation.ts")).context,
+    version: async () => (await import("./installation.ts")).version,
+    // Other names that Beads has for these.
+    new: async () => (await import("./create.ts")).create,
+    view: async () => (await import("./show.ts")).show,
+    done: async () => (await import("./close.ts")).close,
+    stats: async () => (await import("./overview.ts")).status,
   },
 })
+
+export const bd: Command = withBeadsFlags(group)

@@ -1,7 +1,7 @@
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { FILTERS, limit } from "./flags.ts"
-import { printMatches } from "./list.ts"
+import { MORE_FILTERS, printMatches } from "./list.ts"
 
 const DEFAULT_LIMIT = 100
 
@@ -10,6 +10,7 @@ export const ready: Command = command({
   examples: ["gc bd ready", "gc bd ready --unassigned --metadata-field gc.routed_to=worker -n1 --json"],
   flags: {
     ...FILTERS,
+    ...MORE_FILTERS,
     includeEphemeral: flag.boolean("--include-ephemeral", "Include ephemeral beads"),
     limit: limit(DEFAULT_LIMIT),
     json: flag.json,

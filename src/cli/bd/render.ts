@@ -1,8 +1,8 @@
 // Beads for people to read.
-import type { BeadJson, DetailedBeadJson, LinkJson } from "../../city/beads/json.ts"
+import type { BeadJson, CommentJson, DetailedBeadJson, LinkJson } from "../../city/beads/json.ts"
 import { columns, oneLine } from "../output.ts"
 
-const ICONS: Readonly<Record<BeadJson["status"], string>> = {
+export const ICONS: Readonly<Record<BeadJson["status"], string>> = {
   open: "○",
   in_progress: "◐",
   hooked: "◐",
@@ -42,14 +42,21 @@ const facts = (fields: Readonly<Record<string, string | undefined>>): string =>
       .join(" · "),
   )
 
+export const commentText = ({ author, created_at, text }: CommentJson): string =>
+  `${oneLine(author)} at ${created_at}\n${text.trimEnd().replaceAll(/^(?=.)/gm, "  ")}`
+
 export const beadPage = (bead: DetailedBeadJson): string =>
   [
     `${ICONS[bead.status]} ${headline(bead)}  [P${bead.priority} · ${bead.status.toUpperCase()}]`,
     facts({ Type: bead.issue_type, Assignee: bead.assignee, Labels: bead.labels.join(", ") }),
     facts({ Created: bead.created_at, Updated: bead.updated_at, Closed: bead.closed_at }),
+    ...[
+      facts({ Owner: bead.owner, Due: bead.due_at, "Deferred until": bead.defer_until, Ref: bead.external_ref }),
+    ].filter(Boolean),
     ...section("CLOSE REASON", [bead.close_reason]),
     ...section("DESCRIPTION", [bead.description]),
     ...section("DESIGN", [bead.design]),
+    ...section("ACCEPTANCE CRITERIA", [bead.acceptance_criteria]),
     ...section("NOTES", [bead.notes]),
     ...section(
       "METADATA",
@@ -57,4 +64,5 @@ export const beadPage = (bead: DetailedBeadJson): string =>
     ),
     ...section("DEPENDS ON", linkTable(bead.dependencies)),
     ...section("DEPENDENTS", linkTable(bead.dependents)),
+    ...section("COMMENTS", (bead.comments ?? []).map(commentText)),
   ].join("\n")

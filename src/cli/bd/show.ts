@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { Refusal } from "../../base/errors.ts"
 import { detailedJson } from "../../city/beads/json.ts"
 import { iterate } from "../../city/iterate.ts"
 import { Ledger } from "../../engine/ledger.ts"
@@ -14,14 +15,18 @@ import { beadPage } from "./render.ts"
 export const show: Command = command({
   summary: "Show beads in full",
   examples: ["gc bd show mc-4k2xa", "gc bd show mc-4k2xa --json"],
-  args: { ids: argument.oneOrMore("id") },
+  args: { words: argument.zeroOrMore("id") },
   flags: {
+    named: flag.list("--id ID", "An id, in place of the argument"),
+    comments: flag.boolean("--include-comments", "Show their comments (always so)"),
     dependents: flag.boolean("--include-dependents", "Show what depends on them (always so)"),
     watch: flag.boolean("-w, --watch", "Show them again whenever they change"),
     json: flag.json,
   },
-  run: ({ ids, watch, json }) =>
+  run: ({ words, named, watch, json }) =>
     Effect.gen(function* () {
+      const ids = [...words, ...named]
+      if (ids.length === 0) return yield* new Refusal("invalid_argument", "missing argument <id>...")
       let shown: string | undefined
       const showIfChanged = Effect.gen(function* () {
         const beads = yield* Effect.flatMap(getBeads(ids), detailedJson)
@@ -36,6 +41,6 @@ export const show: Command = command({
           () => Effect.as(showIfChanged, true),
         ),
       )
-      yield* reading(yield* currentWorkspace, watch ? showEachChange : showIfChanged)
+      return yield* reading(yield* currentWorkspace, watch ? showEachChange : showIfChanged)
     }),
 })

@@ -1,15 +1,14 @@
 import * as Effect from "effect/Effect"
 import { Refusal } from "../../base/errors.ts"
-import { beadsJson } from "../../city/beads/json.ts"
 import * as write from "../../city/beads/write.ts"
 import { STATUSES } from "../../engine/bead.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
-import { caller, currentWorkspace, updating } from "../layers.ts"
-import { print, printJson } from "../output.ts"
-import { priority } from "./flags.ts"
-import { headline } from "./render.ts"
+import { caller } from "../layers.ts"
+import { changed } from "./confirm.ts"
+import { fieldsOf } from "./fields.ts"
+import { FIELDS, typeNamed } from "./flags.ts"
 
 const isGiven = (value: unknown): boolean =>
   typeof value === "object" && value !== null ? Object.keys(value).length > 0 : value !== undefined && value !== false
@@ -25,12 +24,11 @@ export const update: Command = command({
     setMetadata: flag.pairs("--set-metadata KEY=VALUE", "Set a metadata key"),
     unsetMetadata: flag.list("--unset-metadata KEY", "Remove a metadata key"),
     title: flag.text("--title TEXT", "Replace the title"),
-    description: flag.text("-d, --description TEXT", "Replace the description"),
-    design: flag.text("--design TEXT", "Replace the design notes"),
-    notes: flag.text("--notes TEXT", "Replace the notes"),
+    type: flag.text("-t, --type TYPE", "Change the type"),
+    ...FIELDS,
     appendNotes: flag.text("--append-notes TEXT", "Add a line to the notes"),
-    priority,
-    addLabels: flag.commaList("--add-label LABELS", "Add labels"),
+    parent: flag.text("--parent ID", "Move it under this bead; empty for none"),
+    addLabels: flag.commaList("--add-label, --label, --labels LABELS", "Add labels"),
     removeLabels: flag.commaList("--remove-label LABELS", "Remove labels"),
     labels: flag.optionalCommaList("--set-labels LABELS", "Replace the labels"),
     persistent: flag.boolean("--persistent", "Make an ephemeral bead an ordinary one"),
@@ -38,13 +36,27 @@ export const update: Command = command({
   },
   run: ({ ids, json, ...changes }) =>
     Effect.gen(function* () {
-      const { claim, design, persistent, ...patch } = changes
-      if (patch.labels === undefined && !Object.values(changes).some(isGiven)) {
+      if (changes.labels === undefined && !Object.values(changes).some(isGiven)) {
         return yield* new Refusal("invalid_argument", 'nothing to change. Run "gc bd update --help" for the flags.')
       }
-      const details = { ...(design !== undefined && { design }), ...(persistent && { ephemeral: undefined }) }
-      const change = write.update(caller, ids, { ...patch, details }, claim)
-      const beads = yield* updating(yield* currentWorkspace, Effect.flatMap(change, beadsJson))
-      return yield* json ? printJson(beads) : print(beads.map((bead) => `✓ Updated issue: ${headline(bead)}`))
+      const { status, assignee, unsetMetadata, title, type, appendNotes, parent, addLabels, removeLabels, labels } =
+        changes
+      const { details, ...fields } = yield* fieldsOf(changes)
+      const patch = {
+        ...fields,
+        status,
+        assignee,
+        unsetMetadata,
+        title,
+        appendNotes,
+        parent,
+        addLabels,
+        removeLabels,
+        labels,
+        type: type ? typeNamed(type) : undefined,
+        setMetadata: { ...changes.metadata, ...changes.setMetadata },
+        details: { ...details, ...(changes.persistent && { ephemeral: undefined }) },
+      }
+      return yield* changed(write.update(caller, ids, patch, changes.claim), json, "Updated issue:")
     }),
 })

@@ -36,6 +36,8 @@ export const checked = (bead: Bead): Bead => {
   for (const field of ["type", "assignee"] as const) {
     if (bead[field].length > LONGEST_NAME) throw refuse(`The ${field} is longer than ${LONGEST_NAME} characters.`)
   }
+  for (const field of ["design", "acceptanceCriteria", "externalRef"] as const)
+    checkSize(`The ${field}`, bead.details[field] ?? "")
   for (const [key, value] of Object.entries(bead.metadata)) {
     if (key === "" || key === "__proto__") throw refuse(`${JSON.stringify(key)} cannot be a metadata key.`)
     checkSize(`Metadata ${key}`, value)

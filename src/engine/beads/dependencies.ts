@@ -61,6 +61,17 @@ export const addDependency = (draft: Draft, edge: Edge): void => {
   recount(draft, edge, 1)
 }
 
+/** Makes a bead the child of one parent or, for an empty id, of none. */
+export const setParent = (draft: Draft, id: string, parent: string): void => {
+  if (draft.get(id).runId !== null && draft.get(id).runId !== id)
+    throw new Refusal("conflict", `${id} is a step of a run, so it cannot be moved.`)
+  for (const edge of draft.needs(id).filter(({ to, type }) => type === EdgeType.parentChild && to !== parent)) {
+    draft.unlink(edge)
+    recount(draft, edge, -1)
+  }
+  if (parent !== "") addDependency(draft, { from: id, to: parent, type: EdgeType.parentChild })
+}
+
 /** Removes every edge that a user could have added from `from` to `to`. */
 export const removeDependency = (draft: Draft, from: string, to: string): void => {
   const [bead, other] = draft.getAll([from, to])

@@ -65,6 +65,9 @@ export const updateBead = (draft: Draft, id: string, patch: Patch, authority: Au
   const dropped = released ? [...unsetMetadata, Key.sessionId, Key.sessionName] : unsetMetadata
   const metadata = { ...omit(bead.metadata, ...dropped), ...setMetadata }
   checkChange(draft, bead, status, metadata, authority)
+  // The engine goes by a step's type: a gate, for one, may be closed while it is blocked.
+  if (inRun(bead) && (given.type ?? bead.type) !== bead.type)
+    throw new Refusal("conflict", `${id} is part of a run, so its type cannot be changed.`)
   if (isClosed(bead) && status !== undefined && status !== "closed") bead = reopen(draft, bead)
   const notes = given.notes ?? bead.notes
   const updated = checked(
@@ -76,7 +79,12 @@ export const updateBead = (draft: Draft, id: string, patch: Patch, authority: Au
         (label) => !removeLabels.includes(label),
       ),
       metadata,
-      details: { ...bead.details, ...details, displaced: displacedAfter(bead, metadata, authority) },
+      details: {
+        ...bead.details,
+        ...details,
+        startedAt: bead.details.startedAt ?? (status === "in_progress" ? draft.now : undefined),
+        displaced: displacedAfter(bead, metadata, authority),
+      },
       // Always later than before, so that "written to since" is exact.
       updatedAt: Math.max(draft.now, bead.updatedAt + 1),
     }),
