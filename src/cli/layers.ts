@@ -9,6 +9,7 @@ import { type Caller, callerOf } from "../city/caller.ts"
 import type { Place } from "../city/config/city.ts"
 import { Stores } from "../city/storage/stores.ts"
 import { type Workspace, findWorkspace, ignoreStore } from "../city/workspace.ts"
+import { Processes } from "../engine/processes.ts"
 import { Store } from "../engine/store.ts"
 import { Globals } from "./frontend/command.ts"
 import { noCity } from "./place.ts"
@@ -96,4 +97,12 @@ export const withStores = <A, R>(operation: Operation<A, R>): Operation<A, Exclu
     operation,
     Stores,
     Effect.promise(async () => (await import("../adapters/transfer/stores.ts")).sqlStores),
+  )
+
+/** For running programs, such as git, with no store. */
+export const withProcesses = <A, R>(operation: Operation<A, R>): Operation<A, Exclude<R, Processes>> =>
+  Effect.provideServiceEffect(
+    operation,
+    Processes,
+    Effect.promise(async () => (await import("../adapters/processes/run.ts")).localProcesses),
   )

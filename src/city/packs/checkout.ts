@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync }
 import { join } from "node:path"
 import { Refusal, messageOf } from "../../base/errors.ts"
 import { cacheDirectory, checkoutPath } from "./cache.ts"
-import { escapingLink } from "./confine.ts"
+import { confineCheckout } from "./confine.ts"
 import { type Git, unlessRefused } from "./git.ts"
 import { isCommit } from "./lock.ts"
 
@@ -51,11 +51,6 @@ export const isIntact = async (git: Git, path: string, commit: string): Promise<
   return status !== undefined && status.startsWith(`# branch.oid ${commit}`) && !/^[^#]/m.test(status)
 }
 
-const refuseEscapingLinks = (root: string): void => {
-  const link = escapingLink(root)
-  if (link) throw new Refusal("invalid_argument", `the symbolic link ${link} leads out of the repository.`)
-}
-
 const fetchCommit = async (git: Git, stage: string, url: string, sha: string): Promise<string> => {
   await git.local(stage, "init", "--quiet", "--template=", `--object-format=${sha.length > 40 ? "sha256" : "sha1"}`)
   mkdirSync(join(stage, ".git", "info"), { recursive: true })
@@ -74,12 +69,12 @@ const fetchCommit = async (git: Git, stage: string, url: string, sha: string): P
 export const ensureCheckout = async (git: Git, url: string, sha: string): Promise<string> => {
   const cached = checkoutPath(url, sha)
   const wasThere = existsSync(cached)
-  if (wasThere && (await isIntact(git, cached, sha))) return (refuseEscapingLinks(cached), sha)
+  if (wasThere && (await isIntact(git, cached, sha))) return (confineCheckout(cached), sha)
   const stage = staged()
   try {
     const commit = await fetchCommit(git, stage, url, sha)
     await git.local(stage, "checkout", "--quiet", "--no-recurse-submodules", "--detach", commit, "--")
-    refuseEscapingLinks(stage)
+    confineCheckout(stage)
     const path = checkoutPath(url, commit)
     if (wasThere) discard(path)
     try {

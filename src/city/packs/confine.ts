@@ -1,6 +1,8 @@
 // No path in a fetched pack may lead out of its repository. Packs of one repository may share files.
 import { existsSync, lstatSync, readdirSync, readlinkSync } from "node:fs"
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
+import { readDocument } from "../../base/document.ts"
+import { Refusal } from "../../base/errors.ts"
 import { Section } from "../config/section.ts"
 
 export const isWithin = (root: string, path: string): boolean => `${path}${sep}`.startsWith(`${root}${sep}`)
@@ -57,8 +59,30 @@ export const filesBelow = (directory: string): Array<{ readonly path: string; re
     return entry.isDirectory() ? filesBelow(path) : [{ path, isLink: entry.isSymbolicLink() }]
   })
 
-/** A symbolic link that leads out of a checkout, relative to it. */
-export const escapingLink = (root: string): string | undefined => {
-  const link = filesBelow(root).find(({ path, isLink }) => isLink && !staysInside(root, path))
-  return link && relative(root, link.path)
+const descriptionFiles = (value: unknown): Array<string> =>
+  Object.entries(typeof value === "object" && value !== null ? value : {}).flatMap(([key, inner]) =>
+    key === "description_file" && typeof inner === "string" ? [inner] : descriptionFiles(inner),
+  )
+
+/** A formula that cannot be read is reported when it is used. */
+const descriptionsOf = (file: string): Array<string> => {
+  try {
+    return /[/\\]formulas[/\\].*\.(toml|json)$/i.test(file) ? descriptionFiles(readDocument(file).value) : []
+  } catch {
+    return []
+  }
+}
+
+/** Refuses a checkout with a symbolic link, or a formula's `description_file`, that leads out of it. */
+export const confineCheckout = (root: string): void => {
+  const refuse = (what: string): never => {
+    throw new Refusal("invalid_argument", `${what} leads out of the repository.`)
+  }
+  const files = filesBelow(root)
+  const link = files.find(({ path, isLink }) => isLink && !staysInside(root, path))
+  if (link) refuse(`the symbolic link ${relative(root, link.path)}`)
+  for (const { path } of files) {
+    const written = descriptionsOf(path).find((file) => escapes(root, dirname(path), file))
+    if (written) refuse(`the description_file "${written}" in ${relative(root, path)}`)
+  }
 }

@@ -1,5 +1,8 @@
 // Where imports are declared.
 import { join } from "node:path"
+import { Refusal } from "../../base/errors.ts"
+import type { KeyPath } from "../../base/positions.ts"
+import { didYouMean } from "../../base/suggest.ts"
 import type { City } from "../config/city.ts"
 import type { Rig } from "../config/rigs.ts"
 import { Section } from "../config/section.ts"
@@ -90,4 +93,36 @@ export const declaredImports = (city: City): Array<Declared> => {
     ...inScope("default-rig", defaults),
     ...city.rigs.flatMap((rig) => inScope(`rig:${rig.name}`, importsOfRig(city, rig))),
   ]
+}
+
+/** A binding, or for what has none its table's name or its source. */
+export const nameOf = ({ binding, legacy, source }: Import): string => binding ?? legacy ?? source
+
+/** `review`, `default-rig:review` or `rig:shop:review`. */
+export const labelOf = (entry: Declared): string => `${entry.scope === "pack" ? "" : `${entry.scope}:`}${nameOf(entry)}`
+
+/** An import of this rig or else of the city, by its name or label. */
+export const findDeclared = (city: City, name: string, rig: string | undefined): Declared => {
+  const all = declaredImports(city)
+  const inScopes = (rig === undefined ? ["pack", "default-rig"] : [`rig:${rig}`]).flatMap((scope) =>
+    all.filter((entry) => entry.scope === scope && nameOf(entry) === name),
+  )
+  const found = inScopes[0] ?? all.find((entry) => entry.scope !== "pack" && labelOf(entry) === name)
+  if (found) return found
+  const owner = rig === undefined ? "the city" : `rig ${rig}`
+  const elsewhere = all.find((entry) => nameOf(entry) === name)
+  const hint = elsewhere ? ` There is ${elsewhere.scope}:${name}.` : didYouMean(name, all.map(labelOf))
+  throw new Refusal("not_found", `${owner} has no import "${name}".${hint}`)
+}
+
+/** Where the imports of a scope are written, as a file and the keys that lead to its `imports` table. */
+export const tableOf = (city: City, scope: Declared["scope"]): { readonly file: string; readonly path: KeyPath } => {
+  if (scope === "pack") return { file: join(city.path, "pack.toml"), path: ["imports"] }
+  if (scope === "default-rig") return { file: city.files[0]!.file, path: ["defaults", "rig", "imports"] }
+  const name = scope.slice("rig:".length)
+  for (const section of city.files) {
+    const at = section.sections("rigs").findIndex((rig) => rig.text("name") === name)
+    if (at >= 0) return { file: section.file, path: ["rigs", at, "imports"] }
+  }
+  throw new Refusal("not_found", `city ${city.name} has no rig "${name}"`)
 }

@@ -40,6 +40,8 @@ interface Declaration<A extends Arguments, F extends Flags> {
   readonly flags?: F
   /** Loaded on demand, so that a command does not pay for its neighbours. */
   readonly subcommands?: Readonly<Record<string, () => Promise<Command>>>
+  /** Whether it handles signals itself, and so is never interrupted. */
+  readonly ownsSignals?: boolean
   /** Absent in a group that only holds other commands. */
   run?(this: void, input: Values<A> & Values<F>): Action
 }
