@@ -1,5 +1,5 @@
 // No path in a fetched pack may lead out of its repository. Packs of one repository may share files.
-import { existsSync, lstatSync, readdirSync, readlinkSync } from "node:fs"
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs"
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
 import { readDocument } from "../../base/document.ts"
 import { Refusal } from "../../base/errors.ts"
@@ -18,6 +18,9 @@ export const foldersIn = (directory: string): Array<string> =>
 
 const AGENT_PATHS = ["prompt_template", "session_setup_script", "overlay_dir", "namepool"]
 
+/** `pack//path` names a file of another imported pack, which may be the city with its `.gc/`. */
+const escapesNamedPack = (written: string): boolean => /\/\/(.*\/)?\./s.test(written)
+
 /** Refuses agents and patches that name a file outside `root`. */
 export const confineAgents = (root: string, path: string, config: Section): void => {
   const agents = join(path, "agents")
@@ -28,7 +31,10 @@ export const confineAgents = (root: string, path: string, config: Section): void
     config.section("agent_defaults"),
   ]
   for (const table of tables) {
-    const key = AGENT_PATHS.find((name) => escapes(root, path, table.text(name) ?? ""))
+    const key = AGENT_PATHS.find((name) => {
+      const written = table.text(name) ?? ""
+      return escapes(root, path, written) || escapesNamedPack(written)
+    })
     if (key) table.fail(key, `leads out of the pack's repository: "${table.text(key)}"`)
   }
 }
@@ -82,7 +88,7 @@ export const confineCheckout = (root: string): void => {
   const link = files.find(({ path, isLink }) => isLink && !staysInside(root, path))
   if (link) refuse(`the symbolic link ${relative(root, link.path)}`)
   for (const { path } of files) {
-    const written = descriptionsOf(path).find((file) => escapes(root, dirname(path), file))
+    const written = descriptionsOf(path).find((file) => escapes(realpathSync(root), dirname(realpathSync(path)), file))
     if (written) refuse(`the description_file "${written}" in ${relative(root, path)}`)
   }
 }
