@@ -8,7 +8,10 @@ import { NO_SHARED, hasShared, sharedPath } from "../support/shared.ts"
 import { type World, importing, makeWorld, packFiles } from "./world.ts"
 
 const locked = (world: World): Record<string, unknown> => ({ ...(parse(world.read("packs.lock")!)["packs"] as object) })
-const keyOf = (url: string, commit: string): string => createHash("sha256").update(url + commit).digest("hex")
+const keyOf = (url: string, commit: string): string =>
+  createHash("sha256")
+    .update(url + commit)
+    .digest("hex")
 
 it("adds a pack with what it imports, holds it at the lock, upgrades it within its range, and removes it", async () => {
   const before = '# Ours.\r\n[pack]\r\nname = "town" # keep\r\nschema = 2\r\n'
@@ -53,7 +56,10 @@ it("adds a pack with what it imports, holds it at the lock, upgrades it within i
 })
 
 it("follows a tree URL's branch for one rig, and pins a committed local pack", async () => {
-  const world = makeWorld({ "city.toml": '[[rigs]]\nname = "shop"\n[[rigs]]\nname = "web"\n', ...packFiles("own", "", "own") })
+  const world = makeWorld({
+    "city.toml": '[[rigs]]\nname = "shop"\n[[rigs]]\nname = "web"\n',
+    ...packFiles("own", "", "own"),
+  })
   const packs = world.repository("acme/packs")
   packs.commit(packFiles("ops", "", "ops"), "v1.0.0")
   packs.git("checkout", "-qb", "next")

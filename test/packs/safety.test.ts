@@ -117,7 +117,8 @@ it("fails at once without a credential, and with one keeps the token out of ever
   pack.git("update-server-info")
   const host = await serve(({ url = "", headers }, response) => {
     const file = join(pack.path, ".git", url.replace(/^\/p\.git|\?.*/g, ""))
-    if (headers.authorization !== `Basic ${btoa("bot:s3cret")}`) response.writeHead(401, { "WWW-Authenticate": "Basic" })
+    if (headers.authorization !== `Basic ${btoa("bot:s3cret")}`)
+      response.writeHead(401, { "WWW-Authenticate": "Basic" })
     else if (existsSync(file)) response.write(readFileSync(file))
     else response.writeHead(404)
     response.end()
