@@ -44,7 +44,7 @@ const remoteImport = async (git: Git, city: City, source: string, version: strin
   if (problem) refuse(`cannot import "${withoutCredentials(source)}": ${problem}`)
   const { url, ref } = parseRemote(source)
   if (version !== undefined && source.includes("#")) refuse("give either a #ref or a version, not both")
-  if (version !== undefined || ref !== undefined) return { source, version }
+  if (version !== undefined || ref !== undefined || builtInOf(source)) return { source, version }
   // A source has one pin in a city, so a second import of it goes along with the first.
   const twin = declaredImports(city).find((entry) => entry.source === source)
   if (twin) return { source, version: twin.version }
@@ -62,8 +62,8 @@ const committedImport = async (git: Git, path: string, version: string | undefin
 }
 
 const importFor = async (git: Git, city: City, file: string, { source, version, cwd }: Addition): Promise<Written> => {
-  if (builtInOf(source)) return { source, version }
   if (isRemote(source)) return remoteImport(git, city, source, version)
+  if (builtInOf(source)) return { source, version }
   const named = NAMED_PACKS.get(source)
   if (named) return { source: named.source, version: version ?? named.version }
   const places = [cwd ?? city.path, city.path].map((base) => localPath(source, base, city.path))

@@ -8,13 +8,13 @@ import { type FileChange, textOf } from "../edit/index.ts"
 import { filesBelow } from "./confine.ts"
 import type { Link } from "./graph.ts"
 import { LEGACY_LOCK_FILE, LOCK_FILE, type Pin, type Pins, isCommit, pinAt, readLock, shaOf } from "./lock.ts"
-import { isRemote } from "./source.ts"
+import { isRemote, remoteProblem } from "./source.ts"
 
 /** What packs.lock should hold. Built-in packs need no pin here, but upstream reads the same file and wants theirs. */
 export const pinsOf = (links: ReadonlyArray<Link>, old: Pins): Map<string, Pin> =>
   new Map(
     links.flatMap(({ import: { source, version, legacy }, kind, pin }) => {
-      if (legacy !== undefined || !isRemote(source)) return []
+      if (legacy !== undefined || !isRemote(source) || remoteProblem(source)) return []
       const [kept, sha = ""] = [old.get(source), shaOf(version)]
       const held = kind !== "built-in" ? pin : isCommit(sha) && kept?.commit !== sha ? pinAt(sha) : kept
       return held ? [[source, held] as const] : []

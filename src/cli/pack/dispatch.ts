@@ -2,8 +2,8 @@
 import * as Effect from "effect/Effect"
 import { readText } from "../../base/document.ts"
 import { type GcError, InvalidInput, isGcError } from "../../base/errors.ts"
-import { type City, findPlace } from "../../city/config/city.ts"
-import { allPacks, compose } from "../../city/config/composition.ts"
+import { type Place, findPlace } from "../../city/config/city.ts"
+import { allPacks, compose, packsServing } from "../../city/config/composition.ts"
 import { type PackCommand, bindingOf, commandEnvironment, commandsOf } from "../../city/packs/commands.ts"
 import { locateStore } from "../../city/storage/setting.ts"
 import { type Command, GLOBAL_FLAGS, command } from "../frontend/command.ts"
@@ -47,13 +47,17 @@ const failing = (error: GcError, path: ReadonlyArray<string>): Resolved => ({
 })
 
 const inCity = (
-  city: City,
+  { city, rig }: Place,
   [binding = "", ...words]: ReadonlyArray<string>,
   flags: ReadonlyArray<string>,
   env: NodeJS.ProcessEnv,
 ): Resolved | undefined => {
   const composition = compose(city)
-  const packs = allPacks(composition).filter((pack) => bindingOf(pack) === binding)
+  // Rigs may import different packs under one name. Another rig's counts only where this place has none.
+  const [here = [], anywhere = []] = [packsServing(composition, rig?.name ?? ""), allPacks(composition)].map((all) =>
+    all.filter((pack) => bindingOf(pack) === binding),
+  )
+  const packs = here.length > 0 ? here : anywhere
   const commands = packs.flatMap((pack) => commandsOf(city, pack))
   if (commands.length === 0) {
     if (composition.unavailable.length === 0) return undefined
@@ -87,7 +91,7 @@ export const resolvePackCommand = (argv: ReadonlyArray<string>): Resolved | unde
   try {
     const place = findPlace({ city, rig, cwd: process.cwd(), env: process.env })
     const env = { ...(rig && { GC_RIG: rig }), ...(store && { GC_STORE_URL: locateStore(store, process.cwd()) }) }
-    return place && inCity(place.city, [binding, ...words], flags, env)
+    return place && inCity(place, [binding, ...words], flags, env)
   } catch (error) {
     if (isGcError(error)) return failing(error, [])
     throw error
