@@ -12,7 +12,7 @@ import { importing, makeWorld, packFiles } from "./world.ts"
 const serve = async (answer: (request: IncomingMessage, response: ServerResponse) => void): Promise<string> => {
   const server = createServer(answer)
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve))
-  onTestFinished(() => void server.close().closeAllConnections())
+  onTestFinished(() => server.close().closeAllConnections())
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`
 }
 
@@ -134,6 +134,20 @@ it("fails at once without a credential, and with one keeps the token out of ever
   expect(await world.ok("import", "credential", "list")).toMatch(/127\.0\.0\.1\/p +bot +helper/)
   await world.ok("import", "credential", "remove", "127.0.0.1/p")
   expect(world.read(".gc/credentials.toml")).not.toContain("127.0.0.1")
+  const GC_GIT_CREDENTIAL_COMMAND = "echo username=bot; echo password=s3cret"
+  await world.with({ env: { GC_GIT_CREDENTIAL_COMMAND } }).ok("import", "upgrade")
+})
+
+it("gives ssh the registered key, and forbids it to ask", async () => {
+  const world = makeWorld()
+  const pack = world.repository("acme/p")
+  pack.commit(packFiles("p"))
+  world.write({ "bin/ssh": `#!/bin/sh\nprintf '%s\\n' "$@" >${world.path}/args\nexec git upload-pack ${pack.path}\n` })
+  await world.ok("import", "credential", "add", "packs.invalid", "--ssh-key-file", "it's a key", "--global")
+  const env = { PATH: `${world.path}/bin:${process.env["PATH"]}` }
+  await world.with({ env }).ok("import", "add", "git@packs.invalid:acme/p.git")
+  const args = readFileSync(join(world.path, "args"), "utf8").split("\n")
+  expect(args).toEqual(expect.arrayContaining([join(world.path, "café town", "it's a key"), "BatchMode=yes"]))
 })
 
 it("leaves nothing behind when it is interrupted", async () => {

@@ -16,7 +16,7 @@ export interface PackCommand {
   readonly pack: Pack
 }
 
-export const packName = ({ config, path }: Pack): string => config.section("pack").text("name") || basename(path)
+const packName = ({ config, path }: Pack): string => config.section("pack").text("name") || basename(path)
 
 /** A pack that is included, or is the city itself, goes by its own name. */
 export const bindingOf = (pack: Pack): string => pack.binding ?? packName(pack)

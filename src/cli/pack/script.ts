@@ -19,7 +19,9 @@ export const runScript = (
     const child = spawn(script, args, { env, stdio: "inherit" })
     for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) {
       // A terminal has already sent Ctrl-C to both of us.
-      process.on(signal, () => void ((signal === "SIGINT" && isatty(0)) || child.kill(signal)))
+      process.on(signal, () => {
+        if (signal !== "SIGINT" || !isatty(0)) child.kill(signal)
+      })
     }
     child.on("error", ({ code = "", message }: NodeJS.ErrnoException) =>
       resume(Effect.fail(new Refusal("not_found", `${script} could not be started: ${WHY[code] ?? message}.`))),
