@@ -3,7 +3,7 @@ import { type Access, type Dialect } from "./database.ts"
 
 /** The store's format. A store at version N has had the first N applied. */
 const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
-  ({ types: { key, text, int }, counter, table: { compact, churning, plain }, whereSet }) => [
+  ({ types: { key, text, int }, counter, table: { compact, churning, plain }, whereSet, singleWriter }) => [
     `CREATE TABLE gc_beads (
       id ${key} NOT NULL PRIMARY KEY,
       run_id ${key},
@@ -41,6 +41,13 @@ const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
       description ${text} NOT NULL
     )${churning}`,
     `CREATE INDEX gc_beads_live ON gc_beads (phase, route, priority, serial)${whereSet("phase")}`,
+    // A step with no assignee or label is in neither. A server would open both for every write all the same.
+    ...(singleWriter
+      ? [
+          "CREATE INDEX gc_beads_assigned ON gc_beads (assignee, phase, priority, serial) WHERE assignee <> ''",
+          "CREATE INDEX gc_beads_labelled ON gc_beads (phase, priority, serial, labels) WHERE labels IS NOT NULL",
+        ]
+      : []),
     `CREATE TABLE gc_edges (
       to_id ${key} NOT NULL,
       from_id ${key} NOT NULL,

@@ -14,6 +14,12 @@ const ORDERS: Readonly<Record<BeadScan["order"], string>> = {
   updated: "updated_at DESC, serial DESC",
 }
 
+/** The condition of a small index that holds every match. SQLite uses one only if a query repeats its condition. */
+const smallIndex = ({ assignees, labelHints }: Filter): string | undefined => {
+  if (assignees !== undefined && !assignees.includes("")) return "assignee <> ''"
+  return labelHints?.length ? "labels IS NOT NULL" : undefined
+}
+
 const conditionsOf = (dialect: Dialect, query: Filter): Conditions => {
   const { mentions, prefixes, ids } = query
   // A few ids find their rows sooner than a phase does, and an expression keeps SQLite from thinking otherwise.
@@ -36,6 +42,8 @@ const conditionsOf = (dialect: Dialect, query: Filter): Conditions => {
     .add(dialect.contains("id"), query.idContains)
     .contains("metadata", query.metadataHints)
     .contains("labels", query.labelHints)
+  const indexed = smallIndex(query)
+  if (indexed !== undefined) where.addAll(indexed, [])
   if (mentions !== undefined) {
     const pattern = `%${mentions.replaceAll(/[!%_]/g, "!$&")}%`
     // SQLite's LIKE ignores case by itself, in half the time that lower() takes.
@@ -63,7 +71,7 @@ export const scanBeads = async (database: Database, query: BeadScan): Promise<Ar
   const where = conditionsOf(database.dialect, query)
   // The index is in order of priority only within a route. Told the routes, SQLite reads just the head of each.
   const isHead = order === "priority" && limit !== undefined && !query.routes && !query.ids && !query.runId
-  if (database.dialect.singleWriter && phases?.length && isHead) {
+  if (database.dialect.singleWriter && phases?.length && isHead && smallIndex(query) === undefined) {
     const routes = phases.map(() => `SELECT name FROM (${ROUTES})`).join(" UNION ")
     where.addAll(
       `route IN (${routes})`,
