@@ -101,8 +101,12 @@ describe("the ledger", () => {
     await city.ok("bd", "close", lone, await pour("--root-only"))
     expect(await city.json("bd", "purge", "--force")).toEqual({ purged_count: 1 })
     await refused(city.with({ stdin: "n\n" }), "nothing was deleted", "mol", "burn", whole)
+    const waiting = await create(city, "Waits", "--ephemeral")
+    const blocker = await create(city, "Blocks", "--ephemeral", "--deps", `blocks:${waiting}`)
     expect(await city.json("bd", "mol", "wisp", "gc")).toMatchObject({ cleaned_ids: [] })
-    expect(await city.json("bd", "mol", "wisp", "gc", "--age", "1ms")).toMatchObject({ cleaned_ids: [whole] })
+    expect(await city.json("bd", "mol", "wisp", "gc", "--age", "1ms")).toMatchObject({
+      cleaned_ids: [whole, waiting, blocker],
+    })
     expect(await city.json("bd", "list", "--all", "--include-infra")).toMatchObject([{ id: lone }])
   })
 

@@ -67,15 +67,16 @@ const isSpent = (draft: Draft, head: Bead, { among, ageMs, excludeTypes = [] }: 
 }
 
 /** False for one that a run still needs. */
-const tryDelete = (draft: Draft, id: string): boolean => {
+const canDelete = (draft: Draft, id: string): boolean => {
   const [entries, agenda] = [draft.journal.length, draft.agenda.length]
   try {
     deleteBeads(draft, [id])
     return true
   } catch (error) {
     if (!(error instanceof Refusal)) throw error
-    draft.rollBack(entries, agenda)
     return false
+  } finally {
+    draft.rollBack(entries, agenda)
   }
 }
 
@@ -90,7 +91,10 @@ export const sweepWisps = (
         const heads = draft.findAll(ids).filter((head) => head !== undefined)
         draft.each(["needs", "dependents"] as const, (side) => draft.each(heads, ({ id }) => draft[side](id)))
         const spent = draft.each(heads, (head) => (isSpent(draft, head, sweep) ? [head.id] : [])).flat()
-        return spent.filter((id) => tryDelete(draft, id))
+        // All at once, since freeing one that was already deleted would bring it back.
+        const free = spent.filter((id) => canDelete(draft, id))
+        deleteBeads(draft, free)
+        return free
       }),
     )
     return gone.flat()
