@@ -5,6 +5,10 @@ export const root: Command = command({
   examples: ["gc formula run ./release.toml", "gc init my-city", 'gc sling worker "Fix the login page"'],
   subcommands: {
     init: async () => (await import("./init.ts")).init,
+    rig: async () => (await import("./rig/index.ts")).rig,
+    agent: async () => (await import("./agent/index.ts")).agent,
+    suspend: async () => (await import("./suspend.ts")).suspend,
+    resume: async () => (await import("./suspend.ts")).resume,
     formula: async () => (await import("./formula/index.ts")).formula,
     run: async () => (await import("./run/index.ts")).run,
     sling: async () => (await import("./sling.ts")).sling,
