@@ -38,7 +38,7 @@ export const agentFiles = (packPath: string): Array<readonly [name: string, file
     .map((name) => [name, join(directory, name, AGENT_FILE)])
 }
 
-const packAgents = ({ path, config }: Pack): Array<Named> => {
+export const packAgents = ({ path, config }: Pack): Array<Named> => {
   const inline = inlineAgents(config)
   const others = agentFiles(path).filter(([name]) => !inline.some(([taken]) => taken === name))
   return [...others.map(([name, file]): Named => [name, Section.readOptional(file)]), ...inline]

@@ -1,0 +1,45 @@
+import type { Diagnostic } from "../../../base/diagnostic.ts"
+import { InvalidInput } from "../../../base/errors.ts"
+import type { Section } from "../section.ts"
+import type { Origin } from "../settings.ts"
+
+/** Gathers problems, so that one does not hide the next. */
+export class Findings {
+  readonly #found = new Map<string, Diagnostic>()
+  /** The keys that only sessions read. */
+  readonly kept: Array<Origin> = []
+
+  /** Each once, though a pack that several rigs import is checked for each. */
+  get all(): ReadonlyArray<Diagnostic> {
+    return [...this.#found.values()]
+  }
+
+  /** All of them, and one more for all of the keys that are kept for sessions. */
+  report(): ReadonlyArray<Diagnostic> {
+    const [first] = this.kept
+    if (!first) return this.all
+    const others = this.kept.length > 1 ? ` and ${this.kept.length - 1} more` : ""
+    const message = `gc does not start agents yet, so settings for sessions are only shown: ${first.section.nameOf(first.key)}${others}`
+    return [...this.all, first.section.diagnostic(first.key, message, "warning")]
+  }
+
+  add(...diagnostics: ReadonlyArray<Diagnostic>): void {
+    for (const found of diagnostics) this.#found.set(`${found.file}:${found.line}:${found.message}`, found)
+  }
+
+  /** `complaint` follows the key's full name. */
+  at(section: Section, key: string, complaint: string, severity: Diagnostic["severity"] = "error"): void {
+    this.add(section.diagnostic(key, `${section.nameOf(key)} ${complaint}`, severity))
+  }
+
+  /** What `read` returns, unless it finds bad input. */
+  attempt<A>(read: () => A): A | undefined {
+    try {
+      return read()
+    } catch (error) {
+      if (!(error instanceof InvalidInput)) throw error
+      this.add(...error.diagnostics)
+      return undefined
+    }
+  }
+}
