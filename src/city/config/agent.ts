@@ -143,6 +143,7 @@ export class Agent {
     if (rest === undefined)
       return resolve(basename(setter.file) === AGENT_FILE ? this.configDir : dirname(setter.file), written)
     if (packName === undefined) return join(this.#composition.city.path, rest)
+    if (rest.split("/").includes("..")) setter.fail(key, `may not leave the pack "${packName}"`)
     const named = allPacks(this.#composition).filter(({ config }) => config.section("pack").text("name") === packName)
     const [path, ...others] = new Set(named.map((pack) => pack.path))
     if (path !== undefined && others.length === 0) return join(path, rest)

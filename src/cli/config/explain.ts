@@ -7,6 +7,7 @@ import { didYouMean } from "../../base/suggest.ts"
 import { type Agent, type Roster, findAgent } from "../../city/config/agents.ts"
 import { agentTree, providerTree } from "../../city/config/resolved/city.ts"
 import { type Branch, withoutPasswords, withoutSecrets } from "../../city/config/resolved/tree.ts"
+import type { Section } from "../../city/config/section.ts"
 import { declaredProviders } from "../../city/providers/declared.ts"
 import { isUnrestrictedByDefault, permissionChoices } from "../../city/providers/permissions.ts"
 import { PRESETS } from "../../city/providers/presets.ts"
@@ -19,7 +20,9 @@ import { CONFIG_FLAGS, loadChecked } from "./load.ts"
 import { tomlLines } from "./toml.ts"
 
 const commandOf = ({ commandLine }: Provider): string =>
-  String(withoutPasswords(commandLine.map((word) => (/^[\w./:=@-]+$/.test(word) ? word : JSON.stringify(word))).join(" ")))
+  String(
+    withoutPasswords(commandLine.map((word) => (/^[\w./:=@-]+$/.test(word) ? word : JSON.stringify(word))).join(" ")),
+  )
 
 const findProvider = (roster: Roster, key: string): Provider => {
   const provider = resolveProvider(roster, key)
@@ -55,24 +58,34 @@ const permissionLines = (provider: Provider): Array<string> => {
 const providerLines = (provider: Provider, tree: Branch, cityPath: string): Array<string> => [
   `Provider: ${provider.chain.map(({ kind, name }) => (kind === "builtin" ? `builtin:${name}` : name)).join(" -> ")}`,
   `Runs: ${commandOf(provider)}`,
-  ...provider.options.map(({ key, choices }) => `Option ${key}: ${choices.flatMap(({ value }) => value || []).join(", ")}`),
+  ...provider.options.map(
+    ({ key, choices }) => `Option ${key}: ${choices.flatMap(({ value }) => value || []).join(", ")}`,
+  ),
   ...tomlLines({ ...tree, entries: new Map([...tree.entries].filter(([key]) => key !== "options_schema")) }, cityPath),
   ...permissionLines(provider),
 ]
 
 const providerJson = ({ key, chain, settings }: Provider, tree: Branch): object => {
-  const setBy = (field: string): string | undefined => {
-    const setter = settings.setter(field)
-    const link = chain.find(({ layers }) => setter && layers.includes(setter))
+  const layerOf = (sets: (layer: Section) => boolean): string | undefined => {
+    const link = chain.find(({ layers }) => layers.some(sets))
     return link && `${link.kind === "builtin" ? "builtin:" : "providers."}${link.name}`
   }
+  const fields = [...tree.entries.keys()].map((field) => [field, layerOf((layer) => layer.has(field))] as const)
+  const maps = ["env", "option_defaults", "permission_modes"].map((field) => {
+    const names = [...settings.entries(field).keys()]
+    return [
+      field,
+      Object.fromEntries(names.map((name) => [name, layerOf((layer) => layer.section(field).has(name))])),
+    ] as const
+  })
   return {
     name: key,
     builtin_ancestor: chain.find(({ kind }) => kind === "builtin")?.name ?? "",
     chain: chain.map(({ kind, name }) => ({ kind, name })),
     resolved: plainJson(tree),
     provenance: {
-      field_layer: Object.fromEntries([...tree.entries.keys()].map((field) => [field, setBy(field)])),
+      field_layer: Object.fromEntries(fields),
+      map_key_layer: Object.fromEntries(maps),
       lines: Object.fromEntries(provenanceOf(tree).filter(([name]) => !name.startsWith("options_schema["))),
     },
   }
@@ -89,18 +102,26 @@ export const explain: Command = command({
   },
   run: ({ agent, provider: key, overlays, showSecrets, json }) =>
     Effect.gen(function* () {
-      if (key !== undefined && agent !== undefined) return yield* new Refusal("invalid_argument", "give --agent or --provider, not both")
+      if (key !== undefined && agent !== undefined)
+        return yield* new Refusal("invalid_argument", "give --agent or --provider, not both")
       if (json && key === undefined) return yield* new Refusal("invalid_argument", "--json needs --provider")
       const { roster, diagnostics } = yield* loadChecked(overlays)
       const shown = (tree: Branch): Branch => (showSecrets ? tree : withoutSecrets(tree))
-      yield* Effect.forEach(diagnostics.filter(({ severity }) => severity === "error").map(formatDiagnostic), printError)
+      yield* Effect.forEach(
+        diagnostics.filter(({ severity }) => severity === "error").map(formatDiagnostic),
+        printError,
+      )
       if (key === undefined) {
         const { rig } = yield* Globals
-        const lines = yield* attempt(() => chooseAgents(roster, agent, rig).flatMap((one) => agentLines(roster, one, shown(agentTree(one)))))
+        const lines = yield* attempt(() =>
+          chooseAgents(roster, agent, rig).flatMap((one) => agentLines(roster, one, shown(agentTree(one)))),
+        )
         return yield* print(lines.length > 0 ? lines.slice(0, -1) : "No agents found.")
       }
       const provider = yield* attempt(() => findProvider(roster, key))
       const tree = yield* attempt(() => shown(providerTree(provider)))
-      return yield* json ? printResult(providerJson(provider, tree)) : print(providerLines(provider, tree, roster.city.path))
+      return yield* json
+        ? printResult(providerJson(provider, tree))
+        : print(providerLines(provider, tree, roster.city.path))
     }),
 })

@@ -7,16 +7,34 @@ const INITIALS = new Set("acp api bd cidrs cpu gc id jwks jwt mcp pr ttl url usd
 const WORDS = new Map(Object.entries({ cidrs: "CIDRs", github: "GitHub", extmsg: "ExtMsg" }))
 /** Only at the top level. */
 const RENAMED = new Map(
-  Object.entries({ agent: "Agents", agents: "AgentsDefaults", named_session: "NamedSessions", service: "Services", webhook: "Webhooks", webhooks: "WebhookPolicy" }),
+  Object.entries({
+    agent: "Agents",
+    agents: "AgentsDefaults",
+    named_session: "NamedSessions",
+    service: "Services",
+    webhook: "Webhooks",
+    webhooks: "WebhookPolicy",
+  }),
 )
-const RENAMED_LISTS = new Map(Object.entries({ patches: "RigPatches", check: "Checks", rule: "Rules", pr_monitor: "PRMonitors", default_route: "DefaultRoutes" }))
+const RENAMED_LISTS = new Map(
+  Object.entries({
+    patches: "RigPatches",
+    check: "Checks",
+    rule: "Rules",
+    pr_monitor: "PRMonitors",
+    default_route: "DefaultRoutes",
+  }),
+)
 /** Strings for which empty differs from unset. */
 const NULLABLE = new Set(["base", "default_sling_formula"])
 
 const pascalCase = (key: string): string =>
   key
     .split("_")
-    .map((word) => WORDS.get(word) ?? (INITIALS.has(word) ? word.toUpperCase() : word.charAt(0).toUpperCase() + word.slice(1)))
+    .map(
+      (word) =>
+        WORDS.get(word) ?? (INITIALS.has(word) ? word.toUpperCase() : word.charAt(0).toUpperCase() + word.slice(1)),
+    )
     .join("")
 
 const unset = (key: string, field: Field): unknown => {
@@ -36,7 +54,8 @@ export const plainJson = ({ entries }: Branch): object =>
 export const goJson = ({ fields, entries, address }: Branch): object => {
   if (!fields) return Object.fromEntries([...entries].map(([key, node]) => [key, valueOf(node, goJson)]))
   const named = Object.entries(fields).map(([key, field]) => {
-    const renamed = "workspace" in fields ? RENAMED.get(key) : field.kind === "list" ? RENAMED_LISTS.get(key) : undefined
+    const renamed =
+      "workspace" in fields ? RENAMED.get(key) : field.kind === "list" ? RENAMED_LISTS.get(key) : undefined
     const node = entries.get(key)
     return [renamed ?? pascalCase(key), node ? valueOf(node, goJson) : unset(key, field)] as const
   })

@@ -27,7 +27,10 @@ export const loadChecked = (overlays: ReadonlyArray<string>): Effect.Effect<Load
     attempt(() => {
       const path = locateCity({ ...globals, cwd: process.cwd(), env: process.env })
       if (path === undefined) throw noCity()
-      const { roster, diagnostics } = checkCity(path, overlays.map((file) => resolve(file)))
+      const { roster, diagnostics } = checkCity(
+        path,
+        overlays.map((file) => resolve(file)),
+      )
       if (!roster) throw new InvalidInput(diagnostics)
       return { roster, diagnostics }
     }),

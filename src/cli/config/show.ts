@@ -32,7 +32,10 @@ export const show: Command = command({
         return yield* print("Config valid.")
       }
 
-      const whole = yield* Effect.mapError(attempt(() => cityTree(roster)), (error) => (errors.length > 0 ? new InvalidInput(diagnostics) : error))
+      const whole = yield* Effect.mapError(
+        attempt(() => cityTree(roster)),
+        (error) => (errors.length > 0 ? new InvalidInput(diagnostics) : error),
+      )
       const tree = showSecrets ? whole : withoutSecrets(whole)
       const { path } = roster.city
       if (json) {

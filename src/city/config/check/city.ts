@@ -27,7 +27,8 @@ const checkRigs = (roster: Roster, site: Section, findings: Findings): void => {
   const names = rigs.map(({ name }) => name)
   const checkName = (table: Section, severity: Diagnostic["severity"]): void => {
     const name = table.requiredText("name")
-    if (!names.includes(name)) findings.at(table, "name", `"${name}" matches no rig.${didYouMean(name, names)}`, severity)
+    if (!names.includes(name))
+      findings.at(table, "name", `"${name}" matches no rig.${didYouMean(name, names)}`, severity)
   }
   for (const patch of files.flatMap((file) => file.section("patches").sections("rigs"))) checkName(patch, "error")
   for (const binding of site.sections("rig")) checkName(binding, "warning")
@@ -47,7 +48,8 @@ const checkReaders = (city: City, findings: Findings): void => {
   const problem = zone && zoneProblem(zone)
   if (problem) findings.at(city.workspace.setter("timezone")!, "timezone", problem)
   const problems = findings.attempt(() => readCatalog(city).problems) ?? []
-  const isNew = ({ file, line }: Diagnostic): boolean => !findings.all.some((old) => old.file === file && old.line === line)
+  const isNew = ({ file, line }: Diagnostic): boolean =>
+    !findings.all.some((old) => old.file === file && old.line === line)
   findings.add(...problems.filter((found) => city.files.some(({ file }) => file === found.file) && isNew(found)))
 }
 
@@ -58,10 +60,11 @@ const resolveChecked = (path: string, overlays: ReadonlyArray<string>, findings:
   checkKeys(site, SITE, findings)
   const composition = compose(readCity(path, files))
   findings.add(...composition.unavailable.map((describe) => ({ ...describe(), severity: "error" as const })))
-  for (const pack of new Map(allPacks(composition).map((one) => [one.path, one])).values()) checkPackFiles(pack, findings)
+  for (const pack of new Map(allPacks(composition).map((one) => [one.path, one])).values())
+    checkPackFiles(pack, findings)
   const roster = readRoster(composition.city, composition)
   for (const check of [checkRoster, checkRequirements, checkProviders]) findings.attempt(() => check(roster, findings))
-  for (const agent of roster.agents) checkPrompt(agent, findings, "warning")
+  for (const agent of roster.agents) checkPrompt(roster, agent, findings, "warning")
   findings.attempt(() => checkRigs(roster, site, findings))
   checkReaders(roster.city, findings)
   return roster

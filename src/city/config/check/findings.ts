@@ -33,12 +33,12 @@ export class Findings {
   }
 
   /** What `read` returns, unless it finds bad input. */
-  attempt<A>(read: () => A): A | undefined {
+  attempt<A>(read: () => A, severity?: Diagnostic["severity"]): A | undefined {
     try {
       return read()
     } catch (error) {
       if (!(error instanceof InvalidInput)) throw error
-      this.add(...error.diagnostics)
+      this.add(...error.diagnostics.map((found) => ({ ...found, severity: severity ?? found.severity })))
       return undefined
     }
   }

@@ -29,8 +29,12 @@ const checkShape = (section: Section, key: string, field: Field, context: Contex
       return section.fail(key, `must be ${listed}, not "${text}".${didYouMean(text, choices)}`)
     }
     case "duration": {
-      const isValid = typeof value === "string" && (["", field.or].includes(value) || parseDuration(value) !== undefined)
-      return isValid || section.fail(key, `must be a duration in quotes, such as "30s"${field.or ? `, or "${field.or}"` : ""}`)
+      const isValid =
+        typeof value === "string" && (["", field.or].includes(value) || parseDuration(value) !== undefined)
+      return (
+        isValid ||
+        section.fail(key, `must be a duration in quotes, such as "30s"${field.or ? `, or "${field.or}"` : ""}`)
+      )
     }
     case "integer":
       return section.integer(key)! >= (field.least ?? -Infinity) || section.fail(key, `must be at least ${field.least}`)

@@ -13,7 +13,12 @@ const checkSelections = (provider: Provider, findings: Findings): void => {
   for (const [name, { section, key, value }] of provider.selections) {
     const values = provider.options.find((option) => option.key === name)?.choices.map((choice) => choice.value)
     if (value === "" || values?.includes(value)) continue
-    const hint = values ? didYouMean(value, values) : didYouMean(name, provider.options.map((option) => option.key))
+    const hint = values
+      ? didYouMean(value, values)
+      : didYouMean(
+          name,
+          provider.options.map((option) => option.key),
+        )
     const lack = values ? `no ${name} "${value}"` : `no option "${name}"`
     findings.at(section, key, `has no effect: ${provider.key} has ${lack}.${hint}`, "warning")
   }
@@ -25,7 +30,13 @@ const checkProvider = (provider: Provider, table: Section, findings: Findings): 
   if (settings.text("prompt_mode") === "flag" && !settings.text("prompt_flag"))
     findings.at(settings.setter("prompt_mode")!, "prompt_mode", 'is "flag", which needs a prompt_flag')
   if (isUnrestrictedByDefault(provider))
-    findings.add(table.diagnostic("base", `provider ${key} lets agents act without asking, by its preset's default. "gc config explain --provider ${key}" shows how to choose.`, "warning"))
+    findings.add(
+      table.diagnostic(
+        "base",
+        `provider ${key} lets agents act without asking, by its preset's default. "gc config explain --provider ${key}" shows how to choose.`,
+        "warning",
+      ),
+    )
   checkSelections(provider, findings)
 }
 
@@ -43,7 +54,8 @@ export const checkProviders = (roster: Roster, findings: Findings): void => {
     findings.at(table, key, `"${name}" is not in [providers].${hint}`)
   }
   checkName(roster.city.workspace.setter("provider"), "provider")
-  for (const file of roster.city.files) for (const patch of file.section("patches").sections("providers")) checkName(patch, "name")
+  for (const file of roster.city.files)
+    for (const patch of file.section("patches").sections("providers")) checkName(patch, "name")
   for (const agent of roster.agents) {
     if (agent.settings.text("start_command")) continue
     checkName(agent.settings.setter("provider"), "provider")

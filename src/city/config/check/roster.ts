@@ -13,7 +13,12 @@ const NAME = /^[A-Za-z0-9][\w-]*$/
 /** What is missing may be in a pack that is not on this machine. */
 const ifMissing = ({ unavailable }: Roster): Diagnostic["severity"] => (unavailable.length > 0 ? "warning" : "error")
 
-const checkDuplicates = (kind: string, definitions: ReadonlyArray<Definition>, cityPath: string, findings: Findings): void => {
+const checkDuplicates = (
+  kind: string,
+  definitions: ReadonlyArray<Definition>,
+  cityPath: string,
+  findings: Findings,
+): void => {
   const seen = new Map<string, Definition>()
   for (const definition of definitions) {
     const { address, table } = definition
@@ -29,7 +34,11 @@ const checkDuplicates = (kind: string, definitions: ReadonlyArray<Definition>, c
 
 const checkPatches = (roster: Roster, findings: Findings): void => {
   const names = roster.agents.map(({ name }) => name)
-  const isMatched = new Set(roster.patches.filter(({ targets }) => roster.definitions.some(targets)).map(({ table, key }) => table.placeOf(key)))
+  const isMatched = new Set(
+    roster.patches
+      .filter(({ targets }) => roster.definitions.some(targets))
+      .map(({ table, key }) => table.placeOf(key)),
+  )
   for (const { table, key, pack } of roster.patches) {
     if (isMatched.has(table.placeOf(key))) continue
     const name = table.requiredText(key)
@@ -47,8 +56,15 @@ export const checkRequirements = (roster: Roster, findings: Findings): void => {
     for (const table of pack.config.section("pack").sections("requires")) {
       const name = table.requiredText("agent")
       const dirs = table.text("scope") === "city" ? [""] : importer ? [importer] : []
-      for (const dir of dirs.filter((wanted) => !roster.agents.some((agent) => agent.name === name && agent.dir === wanted)))
-        findings.at(table, "agent", `"${name}" is not an agent of ${dir ? `rig ${dir}` : "the city"}`, ifMissing(roster))
+      for (const dir of dirs.filter(
+        (wanted) => !roster.agents.some((agent) => agent.name === name && agent.dir === wanted),
+      ))
+        findings.at(
+          table,
+          "agent",
+          `"${name}" is not an agent of ${dir ? `rig ${dir}` : "the city"}`,
+          ifMissing(roster),
+        )
     }
   }
 }
@@ -56,8 +72,9 @@ export const checkRequirements = (roster: Roster, findings: Findings): void => {
 const dependenciesOf = ({ agents }: Roster, agent: Agent): ReadonlyArray<readonly [string, Agent | undefined]> =>
   (agent.settings.list("depends_on") ?? []).map((name) => [
     name,
-    agents.find((other) => other.dir === agent.dir && (other.name === name || other.address === `${agent.dir}/${name}`)) ??
-      agents.find(({ address }) => address === name),
+    agents.find(
+      (other) => other.dir === agent.dir && (other.name === name || other.address === `${agent.dir}/${name}`),
+    ) ?? agents.find(({ address }) => address === name),
   ])
 
 const checkDependencies = (roster: Roster, agent: Agent, findings: Findings): void => {
@@ -89,22 +106,39 @@ const checkNamedSessions = (roster: Roster, findings: Findings): void => {
   for (const { template, table, dir } of sessions) {
     if (roster.agents.some(({ address }) => address === template)) continue
     const name = table.requiredText("template")
-    const hint = didYouMean(name, roster.agents.flatMap((agent) => (agent.name === name ? [] : agent.name)))
+    const hint = didYouMean(
+      name,
+      roster.agents.flatMap((agent) => (agent.name === name ? [] : agent.name)),
+    )
     findings.at(table, "template", `"${name}" is not an agent of ${dir ? `rig ${dir}` : "the city"}.${hint}`, "warning")
   }
   for (const patch of namedSessionPatches(roster)) {
     const key = patch.text("name") ? "name" : "template"
     const place = patch.placeOf(key)
     const targets = sessions.filter(({ patches }) => patches.some((own) => own.placeOf(key) === place))
-    if (targets.length === 0) findings.at(patch, key, `"${patch.requiredText(key)}" matches no named session`, ifMissing(roster))
-    if (new Set(targets.map(({ address }) => address)).size > 1) findings.at(patch, key, "matches several named sessions. Set name.")
+    if (targets.length === 0)
+      findings.at(patch, key, `"${patch.requiredText(key)}" matches no named session`, ifMissing(roster))
+    if (new Set(targets.map(({ address }) => address)).size > 1)
+      findings.at(patch, key, "matches several named sessions. Set name.")
   }
 }
 
-export const checkPrompt = (agent: Agent, findings: Findings, severity: Diagnostic["severity"]): void => {
-  const file = findings.attempt(() => agent.promptTemplate)
-  if (file && !existsSync(file))
-    findings.at(agent.settings.setter("prompt_template")!, "prompt_template", `names ${file}, which does not exist`, severity)
+/** The agent's prompt file, if it has one that exists. `severity` is for one that does not. */
+export const checkPrompt = (
+  roster: Roster,
+  agent: Agent,
+  findings: Findings,
+  severity: Diagnostic["severity"],
+): string | undefined => {
+  const file = findings.attempt(() => agent.promptTemplate, ifMissing(roster))
+  if (!file || existsSync(file)) return file
+  findings.at(
+    agent.settings.setter("prompt_template")!,
+    "prompt_template",
+    `names ${file}, which does not exist`,
+    severity,
+  )
+  return undefined
 }
 
 export const checkRoster = (roster: Roster, findings: Findings): void => {

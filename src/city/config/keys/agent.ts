@@ -1,9 +1,33 @@
 // The keys of agents, of the tables that change them, and of named sessions.
-import { type Field, type Fields, about, accumulated, boolean, count, duration, each, environment, forSessions, noEffect, oneOf, required, table, text, textMap, texts } from "./field.ts"
+import {
+  type Field,
+  type Fields,
+  about,
+  accumulated,
+  boolean,
+  count,
+  duration,
+  each,
+  environment,
+  forSessions,
+  noEffect,
+  oneOf,
+  required,
+  table,
+  text,
+  textMap,
+  texts,
+} from "./field.ts"
 
-export const scope: Field = about("Whether it serves the city or each rig. By default, an imported one serves both.", oneOf("city", "rig"))
+export const scope: Field = about(
+  "Whether it serves the city or each rig. By default, an imported one serves both.",
+  oneOf("city", "rig"),
+)
 export const promptMode: Field = about("How the prompt reaches the program.", oneOf("arg", "flag", "none"))
-export const sessionLimit: Field = about("The most sessions at once, or -1 for no limit.", { kind: "integer", least: -1 })
+export const sessionLimit: Field = about("The most sessions at once, or -1 for no limit.", {
+  kind: "integer",
+  least: -1,
+})
 export const sleepAfter: Field = { kind: "duration", or: "off" }
 export const wakeMode: Field = about("Whether a woken session continues its conversation.", oneOf("resume", "fresh"))
 const sessionMode = about("Whether it runs all the time, or only when there is work.", oneOf("on_demand", "always"))

@@ -1,6 +1,28 @@
 // The keys of `city.toml`, of its fragments, and of `.gc/site.toml`.
 import { AGENT_OVERRIDE, AGENT_PATCH, NAMED_SESSION_PATCH, agentDefaults, sessionLimit, sleepAfter } from "./agent.ts"
-import { type Field, type Fields, about, accumulated, boolean, count, duration, each, environment, forSessions, integer, mapOf, noEffect, oneOf, required, secret, table, tables, text, textMap, texts } from "./field.ts"
+import {
+  type Field,
+  type Fields,
+  about,
+  accumulated,
+  boolean,
+  count,
+  duration,
+  each,
+  environment,
+  forSessions,
+  integer,
+  mapOf,
+  noEffect,
+  oneOf,
+  required,
+  secret,
+  table,
+  tables,
+  text,
+  textMap,
+  texts,
+} from "./field.ts"
 import { ORDER_OVERRIDE } from "./order.ts"
 import { DEFINITIONS, imports } from "./pack.ts"
 import { PROVIDER_PATCH } from "./provider.ts"
@@ -11,7 +33,10 @@ const ONE_STORE = "all beads are in one store, which [storage] url names"
 const NO_CLUSTER = "gc runs no sessions on Kubernetes"
 const EVENTS_IN_STORE = "events are kept in the store, for as long as [retention] says"
 
-const SUSPENSION = each("suspended suspended_on_start", about("Starts it suspended, until it is resumed on this machine.", boolean))
+const SUSPENSION = each(
+  "suspended suspended_on_start",
+  about("Starts it suspended, until it is resumed on this machine.", boolean),
+)
 const sessionSleep = table(each("interactive_resume interactive_fresh noninteractive", sleepAfter))
 
 export const WORKSPACE: Fields = {
@@ -24,7 +49,12 @@ export const WORKSPACE: Fields = {
   global_fragments: about("Template fragments that follow every prompt.", accumulated),
   includes: about("Packs to import under no name.", accumulated),
   default_rig_includes: about("The includes that a new rig starts with.", accumulated),
-  ...forSessions({ start_command: text, max_active_sessions: sessionLimit, install_agent_hooks: texts, env: environment }),
+  ...forSessions({
+    start_command: text,
+    max_active_sessions: sessionLimit,
+    install_agent_hooks: texts,
+    env: environment,
+  }),
 }
 
 const RIG_PATCH: Fields = {
@@ -77,9 +107,17 @@ const BEADS: Fields = {
   },
   ...noEffect(ONE_STORE, { backend: text, bd_compatibility: text }),
   ...noEffect("every change to a bead is an event", { event_hooks: boolean }),
-  ...noEffect("these writes are always conditional", each("conditional_writes guarded_release", oneOf("off", "auto", "require"))),
+  ...noEffect(
+    "these writes are always conditional",
+    each("conditional_writes guarded_release", oneOf("off", "auto", "require")),
+  ),
   policies: {
-    ...mapOf(table({ ...noEffect(ONE_STORE, { storage: oneOf("history", "no_history", "ephemeral") }), delete_after_close: duration })),
+    ...mapOf(
+      table({
+        ...noEffect(ONE_STORE, { storage: oneOf("history", "no_history", "ephemeral") }),
+        delete_after_close: duration,
+      }),
+    ),
     standingOf: (value) =>
       Object.keys(value as object).some((name) => name !== "order_tracking")
         ? { noEffect: "only order_tracking is read. Set [retention] for the others" }
@@ -94,12 +132,18 @@ const SESSION: Fields = {
   },
   socket: text,
   acp: table({ ...each("handshake_timeout nudge_busy_timeout", duration), output_buffer_lines: count }),
-  ...each("setup_timeout setup_max_timeout startup_timeout progress_stall_timeout claim_holder_stall_timeout", duration),
+  ...each(
+    "setup_timeout setup_max_timeout startup_timeout progress_stall_timeout claim_holder_stall_timeout",
+    duration,
+  ),
   ...each("nudge_ready_timeout nudge_retry_interval nudge_poll_interval nudge_lock_timeout", duration),
   ...each("debounce_ms display_ms", count),
   ...noEffect(NO_CLUSTER, {
     remote_match: text,
-    k8s: table({ ...each("namespace image context cpu_request mem_request cpu_limit mem_limit", text), prebaked: boolean }),
+    k8s: table({
+      ...each("namespace image context cpu_request mem_request cpu_limit mem_limit", text),
+      prebaked: boolean,
+    }),
   }),
 }
 
@@ -110,7 +154,10 @@ export const CITY: Fields = {
   workspace: table(WORKSPACE),
   ...DEFINITIONS,
   agents: about("The older name of agent_defaults.", agentDefaults),
-  packs: about("Git packs that includes may name.", mapOf(table({ source: required(text), ...each("ref path", text) }))),
+  packs: about(
+    "Git packs that includes may name.",
+    mapOf(table({ source: required(text), ...each("ref path", text) })),
+  ),
   defaults: table({ rig: about("What a new rig starts with.", table({ imports })) }),
   rigs: about("The projects that the city works on.", tables(RIG)),
   patches: table({
@@ -139,7 +186,10 @@ export const CITY: Fields = {
     ...noEffect(EVENTS_IN_STORE, { provider: text }),
     rotation: table({
       archive_retain_age: about("Stands in for [retention] events.", duration),
-      ...noEffect(EVENTS_IN_STORE, { enabled: boolean, ...each("max_size_bytes check_interval_records check_interval_seconds", integer) }),
+      ...noEffect(EVENTS_IN_STORE, {
+        enabled: boolean,
+        ...each("max_size_bytes check_interval_records check_interval_seconds", integer),
+      }),
     }),
   }),
   ...forSessions({
@@ -152,7 +202,10 @@ export const CITY: Fields = {
       host: text,
       auto_gc_enabled: boolean,
       dolt_lock_release_timeout: duration,
-      ...each("port archive_level max_connections read_timeout_millis write_timeout_millis wait_timeout_seconds", integer),
+      ...each(
+        "port archive_level max_connections read_timeout_millis write_timeout_millis wait_timeout_seconds",
+        integer,
+      ),
     }),
     maintenance: table({ dolt: table({ enabled: boolean, alert_to: text, ...each("interval gc_timeout", duration) }) }),
   }),

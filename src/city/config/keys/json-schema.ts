@@ -30,7 +30,12 @@ const shapeOf = (field: Field): object => {
       )
       const required = entries.filter(([, inner]) => inner.required).map(([key]) => key)
       const properties = Object.fromEntries(entries.map(([key, inner]) => [key, schemaOf(inner)]))
-      return { type: "object", required: required.length > 0 ? required : undefined, properties, additionalProperties: false }
+      return {
+        type: "object",
+        required: required.length > 0 ? required : undefined,
+        properties,
+        additionalProperties: false,
+      }
     }
   }
 }

@@ -1,5 +1,19 @@
 // The keys of an order's file, and of a city's overrides for it.
-import { type Fields, about, boolean, duration, each, environment, mapOf, noEffect, oneOf, required, table, text, texts } from "./field.ts"
+import {
+  type Fields,
+  about,
+  boolean,
+  duration,
+  each,
+  environment,
+  mapOf,
+  noEffect,
+  oneOf,
+  required,
+  table,
+  text,
+  texts,
+} from "./field.ts"
 
 const trigger = oneOf("cooldown", "cron", "condition", "event", "manual", "webhook")
 
@@ -15,7 +29,7 @@ const OVERRIDABLE: Fields = {
   pool: about("The agent that its formula is routed to.", text),
   ...each("timeout check_timeout", duration),
   env: about("Variables for exec.", environment),
-  ...noEffect("gc always knows whether an earlier firing is still at work", { idempotent: boolean }),
+  ...noEffect("gc never has to guess whether an earlier firing is still at work", { idempotent: boolean }),
 }
 
 export const ORDER_FILE: Fields = {

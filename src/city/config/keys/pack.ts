@@ -1,6 +1,23 @@
 // The keys of `pack.toml`.
 import { AGENT_PATCH, INLINE_AGENT, NAMED_SESSION, agentDefaults } from "./agent.ts"
-import { type Field, type Fields, about, boolean, count, each, forSessions, mapOf, noEffect, oneOf, refused, required, table, tables, text, texts } from "./field.ts"
+import {
+  type Field,
+  type Fields,
+  about,
+  boolean,
+  count,
+  each,
+  forSessions,
+  mapOf,
+  noEffect,
+  oneOf,
+  refused,
+  required,
+  table,
+  tables,
+  text,
+  texts,
+} from "./field.ts"
 import { PROVIDER, UPSTREAM } from "./provider.ts"
 import { SERVICES } from "./services.ts"
 
@@ -37,7 +54,10 @@ export const PACK: Fields = {
       }),
       ...each("version description", text),
       includes: about("Packs that it is built on, under no name.", texts),
-      requires: about("Agents that must exist.", tables({ scope: required(oneOf("city", "rig")), agent: required(text) })),
+      requires: about(
+        "Agents that must exist.",
+        tables({ scope: required(oneOf("city", "rig")), agent: required(text) }),
+      ),
       ...noEffect("it names a version of Gas City", { requires_gc: text }),
     }),
   ),

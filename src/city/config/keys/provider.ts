@@ -1,14 +1,37 @@
 // The keys of providers, and of the model services that they are pointed at.
 import { promptMode } from "./agent.ts"
-import { type Fields, about, boolean, count, each, environment, forSessions, listOf, oneOf, required, secret, table, tables, text, textMap, texts } from "./field.ts"
+import {
+  type Fields,
+  about,
+  boolean,
+  count,
+  each,
+  environment,
+  forSessions,
+  listOf,
+  oneOf,
+  required,
+  secret,
+  table,
+  tables,
+  text,
+  textMap,
+  texts,
+} from "./field.ts"
 
 const PATCHABLE: Fields = {
-  base: about('What it builds on: "builtin:<preset>", "provider:<name>", either by its bare name, or "" for nothing.', text),
+  base: about(
+    'What it builds on: "builtin:<preset>", "provider:<name>", either by its bare name, or "" for nothing.',
+    text,
+  ),
   ...forSessions({
     command: about("The program to run.", text),
     args: about("Replaces the base's arguments.", texts),
     args_append: about("Follows the base's arguments.", texts),
-    options_schema_merge: about("Whether options_schema replaces the base's or adds to it.", oneOf("replace", "by_key")),
+    options_schema_merge: about(
+      "Whether options_schema replaces the base's or adds to it.",
+      oneOf("replace", "by_key"),
+    ),
     prompt_mode: promptMode,
     ready_delay_ms: count,
     accept_startup_dialogs: boolean,

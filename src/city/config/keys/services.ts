@@ -1,12 +1,31 @@
 // The keys of Gas City's servers and integrations, none of which runs here.
-import { type Fields, boolean, count, duration, each, noEffect, number, oneOf, required, table, tables, text, textMap, texts } from "./field.ts"
+import {
+  type Fields,
+  boolean,
+  count,
+  duration,
+  each,
+  noEffect,
+  number,
+  oneOf,
+  required,
+  table,
+  tables,
+  text,
+  textMap,
+  texts,
+} from "./field.ts"
 
 const NO_SERVER = "gc runs no HTTP server"
 const NO_GITHUB = "gc does not watch GitHub"
 const NO_COSTS = "gc does not record usage or costs"
 
 const name = required(text)
-const publication = table({ visibility: oneOf("private", "public", "tenant"), hostname: text, allow_websockets: boolean })
+const publication = table({
+  visibility: oneOf("private", "public", "tenant"),
+  hostname: text,
+  allow_websockets: boolean,
+})
 const rate = each("per_minute burst", count)
 
 /** Those that a pack may have too. */
@@ -33,14 +52,21 @@ export const SERVICES: Fields = {
         replay_window: duration,
         allowed_cidrs: texts,
       }),
-      rule: tables({ event: name, ...each("order rig", text), target: oneOf("order", "conversation"), ...each("match args", textMap) }),
+      rule: tables({
+        event: name,
+        ...each("order rig", text),
+        target: oneOf("order", "conversation"),
+        ...each("match args", textMap),
+      }),
     }),
   }),
   ...noEffect(NO_COSTS, {
     pricing: tables({
       ...each("provider model", name),
       last_verified: text,
-      tier: table(each("prompt_usd_per_1m completion_usd_per_1m cache_read_usd_per_1m cache_creation_usd_per_1m", number)),
+      tier: table(
+        each("prompt_usd_per_1m completion_usd_per_1m cache_read_usd_per_1m cache_creation_usd_per_1m", number),
+      ),
     }),
   }),
 }
@@ -53,7 +79,9 @@ const MONITOR: Fields = {
   merge_queue: oneOf("ignore", "observe", "repair"),
 }
 
-export const MONITOR_PATCHES: Fields = noEffect(NO_GITHUB, { github_pr_monitor: tables({ ...MONITOR, notify_append: texts }) })
+export const MONITOR_PATCHES: Fields = noEffect(NO_GITHUB, {
+  github_pr_monitor: tables({ ...MONITOR, notify_append: texts }),
+})
 
 export const CITY_SERVICES: Fields = {
   ...noEffect(NO_SERVER, {
@@ -72,7 +100,9 @@ export const CITY_SERVICES: Fields = {
   ...noEffect(NO_GITHUB, { github: table({ pr_monitor: tables(MONITOR) }) }),
   ...noEffect(NO_COSTS, { usage: table({ provider: text }) }),
   ...noEffect("gc has no mail", { mail: table({ provider: text, retention_ttl: duration }) }),
-  ...noEffect("gc has no convergence loops. Use a step's check", { convergence: table(each("max_per_agent max_total", count)) }),
+  ...noEffect("gc has no convergence loops. Use a step's check", {
+    convergence: table(each("max_per_agent max_total", count)),
+  }),
   ...noEffect("gc has no doctor", {
     doctor: table({
       ...each("worktree_rig_warn_size worktree_rig_error_size", text),

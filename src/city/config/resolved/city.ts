@@ -15,7 +15,8 @@ import { Settings } from "../settings.ts"
 import { type Branch, type Node, leaf, mergeTable } from "./tree.ts"
 
 const same = (keys: string): Record<string, string> => Object.fromEntries(keys.split(" ").map((key) => [key, key]))
-const branches = (items: ReadonlyArray<Branch>): Node | undefined => (items.length > 0 ? { kind: "branches", items } : undefined)
+const branches = (items: ReadonlyArray<Branch>): Node | undefined =>
+  items.length > 0 ? { kind: "branches", items } : undefined
 
 export const agentTree = (agent: Agent): Branch => {
   const { settings, address, definition } = agent
@@ -47,7 +48,8 @@ const rigTree = ({ name, settings, path, prefix, suspended }: Rig, site: Section
 /** As the city's files leave it, with nothing inherited. */
 const declaredTree = (layers: ReadonlyArray<Section>): Branch => {
   const settings = new Settings(layers)
-  const own = (key: string): Node | undefined => mergeTable(new Settings(layers.map((layer) => layer.select(same(key)))), PROVIDER).entries.get(key)
+  const own = (key: string): Node | undefined =>
+    mergeTable(new Settings(layers.map((layer) => layer.select(same(key)))), PROVIDER).entries.get(key)
   return mergeTable(settings, PROVIDER, { args: own("args") })
 }
 
@@ -64,11 +66,15 @@ export const providerTree = ({ settings, options, selections, args }: Provider):
 }
 
 const workspaceTree = ({ city }: Roster, site: Section): Branch => {
-  const settings = new Settings([...city.workspace.layers, site.select({ name: "workspace_name", prefix: "workspace_prefix" })])
+  const settings = new Settings([
+    ...city.workspace.layers,
+    site.select({ name: "workspace_name", prefix: "workspace_prefix" }),
+  ])
   return mergeTable(settings, WORKSPACE, {
     name: leaf(city.name, settings.origins("name")),
     prefix: leaf(city.prefix, settings.origins("prefix")),
-    suspended: city.suspended || settings.setter("suspended") ? leaf(city.suspended, settings.origins("suspended")) : undefined,
+    suspended:
+      city.suspended || settings.setter("suspended") ? leaf(city.suspended, settings.origins("suspended")) : undefined,
   })
 }
 

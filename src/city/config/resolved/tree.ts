@@ -40,7 +40,10 @@ const mergeKey = (settings: Settings, key: string, field: Field): Node | undefin
   }
   if (field.accumulates) {
     const all = settings.layers.filter((layer) => layer.has(key)).map((section) => ({ section, key }))
-    return leaf(all.flatMap(({ section }) => section.texts(key)), all)
+    return leaf(
+      all.flatMap(({ section }) => section.texts(key)),
+      all,
+    )
   }
   if (field.kind === "list" && field.of.kind === "text") return leaf(settings.list(key), origins)
   const section = settings.setter(key)
@@ -48,7 +51,11 @@ const mergeKey = (settings: Settings, key: string, field: Field): Node | undefin
 }
 
 /** `instead` replaces the merged value of some keys, or with `undefined` leaves them out. */
-export const mergeTable = (settings: Settings, fields: Fields, instead: Readonly<Record<string, Node | undefined>> = {}): Branch => {
+export const mergeTable = (
+  settings: Settings,
+  fields: Fields,
+  instead: Readonly<Record<string, Node | undefined>> = {},
+): Branch => {
   const entries = Object.entries(fields).flatMap(([key, field]) => {
     const node = key in instead ? instead[key] : mergeKey(settings, key, field)
     return node ? [[key, node] as const] : []
@@ -61,7 +68,12 @@ const VARIABLE = /^\$\{?\w+\}?$/
 /** Less the passwords of URLs and connection strings. */
 export const withoutPasswords = (value: unknown): unknown => {
   if (Array.isArray(value)) return value.map(withoutPasswords)
-  return typeof value === "string" ? redact(value, passwordsIn(value).filter((word) => !VARIABLE.test(word))) : value
+  return typeof value === "string"
+    ? redact(
+        value,
+        passwordsIn(value).filter((word) => !VARIABLE.test(word)),
+      )
+    : value
 }
 
 /** Every value of an `env` table is hidden, since a name does not tell which are secret. One that names a variable is not. */
