@@ -167,7 +167,7 @@ describe("linting a pack", () => {
     "agents/a/agent.toml": 'scope = "rig"\nprompt_template = "gone.md"',
     "agents/b/prompt.template.md": "Hello\n{{ shout .AgentName }}",
     "template-fragments/f.template.md": '{{ define "f" }}',
-    "formulas/bad.toml": "formula = 3",
+    "formulas/bad.toml": "formula =",
     "orders/o.toml": '[order]\nexec = "true"\ntrigger = "cooldown"',
     "orders/p.toml": '[order]\nexec = "true"\ntriger = "manual"',
   }

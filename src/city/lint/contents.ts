@@ -13,25 +13,24 @@ import { readOrder } from "../orders/order.ts"
 import { isTemplateFile, readTemplate } from "../prompts/files.ts"
 import { filesUnder } from "./find.ts"
 
-/** A formula that reads well but cannot start leaves its pack usable, so it fails the pack only when `strict`. */
+/** A formula that parses but cannot start leaves its pack usable, so it fails the pack only when `strict`. */
 export const lintFormulas = (roster: Roster, path: string, findings: Findings, strict: boolean): void => {
   // Every city has the core pack, so a pack may extend its formulas without importing it.
   const packs = new Set(
     [corePackPath(), ...allPacks(roster).map((pack) => pack.path)].filter((other) => other !== path),
   )
   const layers = [...packs, path].map((pack) => join(pack, "formulas"))
-  for (const { name } of listFormulas(layers.slice(-1))) {
-    const [reading, compiling] = [new Findings(), new Findings()]
-    const loaded = reading.attempt(() => loadBundle({ name }, { layers, formulaV2: true }))
-    const recipe = loaded && compiling.attempt(() => compileRecipe(loaded.bundle), strict ? undefined : "warning")
-    // What is missing may be in a pack that is not on this machine.
-    const isExcused = (message: string): boolean => roster.unavailable.length > 0 && message.includes("does not exist")
-    findings.add(
-      ...reading.all.map((found) => (isExcused(found.message) ? { ...found, severity: "warning" as const } : found)),
-      ...compiling.all.map((found) => ({ ...found, message: `${name} cannot start: ${found.message}` })),
-      ...(loaded?.warnings ?? []),
-      ...(recipe?.warnings ?? []),
+  for (const { name, problem } of listFormulas(layers.slice(-1))) {
+    const own = new Findings()
+    own.attempt(
+      () => {
+        const { bundle, warnings } = loadBundle({ name }, { layers, formulaV2: true })
+        findings.add(...warnings)
+        findings.add(...compileRecipe(bundle).warnings)
+      },
+      strict || problem ? undefined : "warning",
     )
+    findings.add(...own.all.map((found) => ({ ...found, message: `${name} cannot start: ${found.message}` })))
   }
 }
 
