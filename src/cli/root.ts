@@ -3,6 +3,7 @@ import { type Command, command } from "./frontend/command.ts"
 export const root: Command = command({
   summary: "Run durable workflows, and route their steps to commands, agents and people",
   examples: ["gc formula run ./release.toml", "gc init my-city", 'gc sling worker "Fix the login page"'],
+  hidden: ["workflow"],
   subcommands: {
     init: async () => (await import("./init.ts")).init,
     rig: async () => (await import("./rig/index.ts")).rig,

@@ -3,6 +3,7 @@ import type * as Effect from "effect/Effect"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { Key, WORKFLOW_ID } from "../../base/keys.ts"
 import { type Bead, isClosed } from "../../engine/bead.ts"
+import { deleteBeads } from "../../engine/beads/delete.ts"
 import { closeBead, updateBead } from "../../engine/beads/update.ts"
 import { cancelRun, liveWorkflows, runRoot } from "../../engine/flow/runs.ts"
 import { commit, type Ledger } from "../../engine/ledger.ts"
@@ -26,8 +27,8 @@ const retire = (draft: Draft, roots: ReadonlyArray<string>, { apply, erase }: Re
   for (const id of apply ? roots : []) {
     if (draft.step(id).step.action.kind === "work") closeBead(draft, id, { force: true })
     else cancelRun(draft, id, true)
-    if (erase) draft.erase(id)
   }
+  if (apply && erase) deleteBeads(draft, roots)
   return { roots, beads: beads.length, open: beads.filter((bead) => !isClosed(bead)).length }
 }
 

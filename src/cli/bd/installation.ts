@@ -26,8 +26,6 @@ export const version: Command = command({
 
 export const context: Command = command({
   summary: "Print where the beads are kept",
-  details:
-    'No Dolt is used. dolt_mode is "server" because scripts read it to learn whether several processes may write.',
   examples: ["gc bd context --json"],
   flags: { json: flag.json },
   run: ({ json }) =>
@@ -39,7 +37,6 @@ export const context: Command = command({
         backend: scheme ?? "sqlite",
         // A URL may hold a password, which the store's own name leaves out.
         database: scheme ? (yield* reading(workspace, Store)).name : store,
-        dolt_mode: "server",
         repo_root: root,
         beads_dir: join(root, ".beads"),
         issue_prefix: prefixOf(place),

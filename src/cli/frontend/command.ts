@@ -40,6 +40,8 @@ interface Declaration<A extends Arguments, F extends Flags> {
   readonly flags?: F
   /** Loaded on demand, so that a command does not pay for its neighbours. */
   readonly subcommands?: Readonly<Record<string, () => Promise<Command>>>
+  /** Those of its subcommands that help leaves out: other spellings of the rest. */
+  readonly hidden?: ReadonlyArray<string>
   /** Whether it handles signals itself, and so is never interrupted. */
   readonly ownsSignals?: boolean
   /** Absent in a group that only holds other commands. */

@@ -18,7 +18,9 @@ const flagLines = (flags: ReadonlyArray<Flag<unknown>>): ReadonlyArray<string> =
 const helpText = async ({ command, path }: Resolved): Promise<string> => {
   const name = ["gc", ...path].join(" ")
   const children = await Promise.all(
-    Object.entries(command.subcommands ?? {}).map(async ([word, load]) => [word, (await load()).summary]),
+    Object.entries(command.subcommands ?? {})
+      .filter(([word]) => !command.hidden?.includes(word))
+      .map(async ([word, load]) => [word, (await load()).summary]),
   )
   const args = Object.values(command.args ?? {}).map(({ usage }) => usage)
   return [
