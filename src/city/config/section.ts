@@ -8,7 +8,7 @@ import { InvalidInput } from "../../base/errors.ts"
 
 export type Table = Readonly<Record<string, unknown>>
 
-export const isTable = (value: unknown): value is Table =>
+const isTable = (value: unknown): value is Table =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date)
 const isText = (value: unknown): value is string => typeof value === "string"
 const isInteger = (value: unknown): value is number => Number.isInteger(value)

@@ -77,10 +77,17 @@ const withModes = (
 })
 
 /** A preset with a flag among its `args` that stops the agent from asking. */
-const withFlag = (table: Table, args: string, flag: string): Preset => ({
-  table: { ...table, args: words(args) },
-  permissions: { unrestricted: { args: words(args) }, restricted: { args: words(args).filter((arg) => arg !== flag) } },
-})
+const withFlag = (table: Table, args: string, flag: string, acpArgs?: string): Preset => {
+  const keeping = (isKept: (arg: string) => boolean): Table => ({
+    args: words(args).filter(isKept),
+    ...(acpArgs && { acp_args: words(acpArgs).filter(isKept) }),
+  })
+  const unrestricted = keeping(() => true)
+  return {
+    table: { ...table, ...unrestricted },
+    permissions: { unrestricted, restricted: keeping((arg) => arg !== flag) },
+  }
+}
 
 const HOOKS = { supports_hooks: true }
 const ACP = { ...HOOKS, supports_acp: true, acp_args: ["acp"] }
@@ -216,7 +223,6 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
       ...ACP,
       prompt_mode: "none",
       accept_startup_dialogs: false,
-      acp_args: words("--yolo --no-thinking acp"),
       print_args: ["--quiet", "--prompt"],
       title_model: "kimi-k2.6",
       upstream_env: { base_url: "KIMI_BASE_URL", api_key: "KIMI_API_KEY" },
@@ -224,6 +230,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     }),
     "--yolo --no-thinking",
     "--yolo",
+    "--yolo --no-thinking acp",
   ),
   kiro: withFlag(
     program("Kiro", "kiro-cli", "kiro-cli kiro node", {

@@ -9,9 +9,9 @@ export class Findings {
   /** The keys that only sessions read. */
   readonly kept: Array<Origin> = []
 
-  /** Each once, though a pack that several rigs import is checked for each. */
+  /** Errors first, and each once, though a pack that several rigs import is checked for each. */
   get all(): ReadonlyArray<Diagnostic> {
-    return [...this.#found.values()]
+    return [...this.#found.values()].toSorted((a, b) => a.severity.localeCompare(b.severity))
   }
 
   /** All of them, and one more for all of the keys that are kept for sessions. */

@@ -19,7 +19,7 @@ import {
   texts,
 } from "./field.ts"
 
-export const scope: Field = about(
+const scope: Field = about(
   "Whether it serves the city or each rig. By default, an imported one serves both.",
   oneOf("city", "rig"),
 )
@@ -29,7 +29,7 @@ export const sessionLimit: Field = about("The most sessions at once, or -1 for n
   least: -1,
 })
 export const sleepAfter: Field = { kind: "duration", or: "off" }
-export const wakeMode: Field = about("Whether a woken session continues its conversation.", oneOf("resume", "fresh"))
+const wakeMode: Field = about("Whether a woken session continues its conversation.", oneOf("resume", "fresh"))
 const sessionMode = about("Whether it runs all the time, or only when there is work.", oneOf("on_demand", "always"))
 
 const BY_DIRECTORY = "skills and MCP servers are found in skills/ and mcp/"
