@@ -3,6 +3,7 @@
 // A row's `workload` gives samples by name, and `figure` says which to use. `peers` is the workload that the peers
 // do; `baseline` is a figure of our own to compare with instead. A store with the target `null` shows the row
 // without one, and a store that is not listed runs it only when --only names it.
+import { CITY_COMMANDS, realCity } from "./workloads/city.mjs"
 import { commands, COMMANDS } from "./workloads/commands.mjs"
 import { chain, chainFsyncs, chainRoundTrips } from "./workloads/chain.mjs"
 import { fanOut, sharedFanOut } from "./workloads/fan-out.mjs"
@@ -32,8 +33,8 @@ const row = (id, title, measure, targets) => ({ id, title, figure: "value", ...m
 const forAll = (workload) => ({ workload, peers: workload })
 const againstW1 = (options) => ({ ...rate, workload: throughput(options), peers: w1 })
 
-const commandRows = (group, suffix, workload) =>
-  Object.entries(COMMANDS).map(([name, command]) =>
+const commandRows = (group, suffix, workload, names = COMMANDS) =>
+  Object.entries(names).map(([name, command]) =>
     row(
       `${group}-${name}`,
       command + suffix,
@@ -152,6 +153,13 @@ const ROWS = [
   row("flow-keyed", "2,000 runs over 20 keys, 5 at a time each", { ...rate, workload: keyedRate }, everywhere(null)),
   ...commandRows("cli", "", commands()),
   ...commandRows("cli100k", ", 100,000 closed beads", commands({ closedBeads: 100_000 })),
+  ...commandRows("city", ", a real city with 100,000 beads", realCity, CITY_COMMANDS),
+  row(
+    "city-import",
+    "gc bd import of those beads",
+    { unit: "s", workload: realCity, figure: "import" },
+    { sqlite: figure("<", 10) },
+  ),
   ...growthRows("compile", compileGrowth),
   ...growthRows("run", runGrowth),
 ]

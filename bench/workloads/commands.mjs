@@ -14,16 +14,33 @@ const WARM_UP_ROUNDS = 2
 /** The agent that `gc init` makes. */
 const AGENT = "worker"
 
+/** Each gives the time that its process took, and what it printed. */
+export const programsIn = (trial) => {
+  const node = async (...args) => {
+    const began = now()
+    const { stdout } = await promisify(execFile)(NODE, args, {
+      cwd: trial.dir,
+      env: { ...ENV, GC_HOME: join(trial.dir, "home") },
+    })
+    return { ms: now() - began, stdout }
+  }
+  const gc = (...args) => node(join(trial.dist, "gc.js"), ...args)
+  return { node, gc }
+}
+
+/** The times of each of a round's processes, by name. */
+export const interleaved = async (trial, round) => {
+  const rounds = []
+  while (rounds.length < WARM_UP_ROUNDS + trial.scaled(ROUNDS)) rounds.push(await round())
+  const timesOf = (name) => rounds.slice(WARM_UP_ROUNDS).map((results) => results[name].ms)
+  return Object.fromEntries(Object.keys(rounds[0]).map((name) => [name, timesOf(name)]))
+}
+
 export const commands = ({ closedBeads } = {}) => ({
   name: closedBeads ? "commands, closedBeads" : "commands",
   suits: ({ store }) => store === "sqlite",
   async measure(trial) {
-    const node = async (...args) => {
-      const began = now()
-      const { stdout } = await promisify(execFile)(NODE, args, { cwd: trial.dir, env: ENV })
-      return { ms: now() - began, stdout }
-    }
-    const gc = (...args) => node(join(trial.dist, "gc.js"), ...args)
+    const { node, gc } = programsIn(trial)
     await gc("init", ".", "--name", "bench")
     if (closedBeads) await fillStore(trial, closedBeads, { store: join(trial.dir, ".gc", "store", "gc.db") })
 
@@ -35,9 +52,6 @@ export const commands = ({ closedBeads } = {}) => ({
       const baseline = await node("-e", "0")
       return { sling, hook, node: baseline, show: await gc("bd", "show", id), close: await gc("bd", "close", id) }
     }
-    const rounds = []
-    while (rounds.length < WARM_UP_ROUNDS + trial.scaled(ROUNDS)) rounds.push(await round())
-    const timesOf = (name) => rounds.slice(WARM_UP_ROUNDS).map((results) => results[name].ms)
-    return Object.fromEntries(Object.keys(rounds[0]).map((name) => [name, timesOf(name)]))
+    return interleaved(trial, round)
   },
 })

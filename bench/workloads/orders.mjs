@@ -11,7 +11,7 @@ import { addSleepers } from "./waiting.mjs"
 const obstacle = () => (existsSync("/proc/self/schedstat") ? undefined : "It needs Linux's /proc.")
 
 const serve = async (trial, orders) => {
-  const options = { cwd: trial.dir, env: { ...ENV, GC_STORE_URL: trial.store } }
+  const options = { cwd: trial.dir, env: { ...ENV, GC_STORE_URL: trial.store, GC_HOME: join(trial.dir, "home") } }
   const program = join(trial.dist, "gc.js")
   const gc = async (...args) => (await promisify(execFile)(NODE, [program, ...args], options)).stdout
   await gc("init", ".", "--name", "bench")

@@ -39,7 +39,9 @@ it("speaks as the session that calls it, in its provider's envelope", async () =
   const session = makeCity(FILES).with({
     env: { GC_TEMPLATE: "shop/dev.coder", GC_ALIAS: "shop/ada", GC_DIR: "/work" },
   })
-  const { hookSpecificOutput } = JSON.parse(await session.ok("prime", "--hook", "--hook-format", "codex"))
+  const { hookSpecificOutput }: { hookSpecificOutput: { additionalContext: string } } = JSON.parse(
+    await session.ok("prime", "--hook", "--hook-format", "codex"),
+  )
   expect(hookSpecificOutput.additionalContext).toMatch(
     /^\[town\] shop\/ada • [\d:T-]+\n\nada of shop.*\nshop--ada in \/work\n/,
   )
