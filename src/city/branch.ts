@@ -1,6 +1,6 @@
 // Git branches, read from the files, since starting git would slow every claim and every prompt.
-import { existsSync, readFileSync, statSync } from "node:fs"
-import { join, resolve } from "node:path"
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs"
+import { basename, dirname, join, relative, resolve } from "node:path"
 import { ancestorWith } from "./config/ancestors.ts"
 
 const lineOf = (file: string): string => (existsSync(file) ? readFileSync(file, "utf8").trim() : "")
@@ -24,4 +24,16 @@ export const defaultBranchAt = (directory: string): string | undefined => {
   const git = gitDirectory(directory)
   const head = git && resolve(git, lineOf(join(git, "commondir")), "refs", "remotes", "origin", "HEAD")
   return head && /^ref: refs\/remotes\/origin\/(.+)/.exec(lineOf(head))?.[1]
+}
+
+/** For a directory in a linked worktree, the same place in the repository's main checkout. */
+export const inMainCheckout = (directory: string): string | undefined => {
+  const git = gitDirectory(directory)
+  const link = git && lineOf(join(git, "commondir"))
+  if (!link || !existsSync(resolve(git, link))) return undefined
+  const common = realpathSync(resolve(git, link))
+  return join(
+    basename(common) === ".git" ? dirname(common) : common,
+    relative(ancestorWith(".git", directory)!, directory),
+  )
 }

@@ -91,10 +91,14 @@ const sandboxAt = (path: string, options: Options): Sandbox => {
   }
 }
 
-/** A directory that is removed when the test ends. */
+/** A directory that is removed when the test ends, with a `GC_HOME` of its own beside it. */
 export const makeDirectory = (files: Files = {}): Sandbox => {
-  const sandbox = sandboxAt(realpathSync(mkdtempSync(join(tmpdir(), "gc-test-"))), {})
-  onTestFinished(() => rmSync(sandbox.path, { recursive: true, force: true, maxRetries: 3 }))
+  const path = realpathSync(mkdtempSync(join(tmpdir(), "gc-test-")))
+  const home = `${path}-home`
+  const sandbox = sandboxAt(path, { env: { GC_HOME: home } })
+  onTestFinished(() => {
+    for (const made of [path, home]) rmSync(made, { recursive: true, force: true, maxRetries: 3 })
+  })
   sandbox.write(files)
   return sandbox
 }

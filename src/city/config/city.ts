@@ -1,8 +1,9 @@
 // What every command needs to know of a city. Packs and agents are read separately, by those who need them.
 import { existsSync, realpathSync } from "node:fs"
-import { basename, join, resolve, sep } from "node:path"
+import { basename, join, resolve } from "node:path"
 import { Refusal } from "../../base/errors.ts"
 import { didYouMean } from "../../base/suggest.ts"
+import { cityNamed, cityOfRigAt, rigsAround } from "../rigs/whereabouts.ts"
 import { ancestorWith } from "./ancestors.ts"
 import { isSuspended, readMachine } from "./machine.ts"
 import { type Rig, derivePrefix, readPrefix, readRigs } from "./rigs.ts"
@@ -79,25 +80,25 @@ export interface Whereabouts {
   readonly env: NodeJS.ProcessEnv
 }
 
-/** The directory of the city, with none of its files read. */
+const readIfThere = (path: string): City | undefined => (existsSync(join(path, CITY_FILE)) ? readCity(path) : undefined)
+
+/** The directory of the city. Its files are read only to find it by its name, or from a rig outside it. */
 export const locateCity = ({ city, cwd, env }: Whereabouts): string | undefined => {
   const named = city || env["GC_CITY"] || env["GC_CITY_PATH"]
-  if (!named) return ancestorWith(CITY_FILE, cwd)
+  if (!named) return ancestorWith(CITY_FILE, cwd) ?? cityOfRigAt(cwd, env, readIfThere)
   const path = resolve(cwd, named)
   if (existsSync(join(path, CITY_FILE))) return realpathSync(path)
+  const known = cityNamed(named, env, readIfThere)
+  if (known) return known
   const source = city ? "--city" : env["GC_CITY"] ? "GC_CITY" : "GC_CITY_PATH"
   throw new Refusal("not_found", `${source} names ${path}, which has no ${CITY_FILE}`)
 }
-
-const contains = (directory: string | undefined, path: string): boolean =>
-  directory !== undefined && existsSync(directory) && `${path}${sep}`.startsWith(`${realpathSync(directory)}${sep}`)
 
 const locateRig = ({ rigs, name: cityName }: City, { city, rig, cwd, env }: Whereabouts): Rig | undefined => {
   // --city alone means the city itself, wherever the command is run from.
   if (city && !rig) return undefined
   const name = rig || env["GC_RIG"]
-  if (!name)
-    return rigs.filter(({ path }) => contains(path, cwd)).toSorted((a, b) => b.path!.length - a.path!.length)[0]
+  if (!name) return rigsAround(rigs, cwd)[0]
   const found = rigs.find((known) => known.name === name)
   if (found) return found
   const names = rigs.map((known) => known.name)

@@ -3,9 +3,9 @@ import { join } from "node:path"
 import { Section } from "./section.ts"
 import type { Settings } from "./settings.ts"
 
-const SITE_FILE = join(".gc", "site.toml")
+export const SITE_FILE: string = join(".gc", "site.toml")
 /** `{"city": {"suspended": true}, "rigs": {"shop": {"suspended": false}}}` */
-const SUSPENSION_FILE = join(".gc", "runtime", "suspension-state.json")
+export const SUSPENSION_FILE: string = join(".gc", "runtime", "suspension-state.json")
 
 export interface Machine {
   readonly site: Section
