@@ -94,15 +94,18 @@ export const locateCity = ({ city, cwd, env }: Whereabouts): string | undefined 
   throw new Refusal("not_found", `${source} names ${path}, which has no ${CITY_FILE}`)
 }
 
-const locateRig = ({ rigs, name: cityName }: City, { city, rig, cwd, env }: Whereabouts): Rig | undefined => {
-  // --city alone means the city itself, wherever the command is run from.
-  if (city && !rig) return undefined
-  const name = rig || env["GC_RIG"]
-  if (!name) return rigsAround(rigs, cwd)[0]
+export const rigNamed = ({ rigs, name: cityName }: City, name: string): Rig => {
   const found = rigs.find((known) => known.name === name)
   if (found) return found
   const names = rigs.map((known) => known.name)
   throw new Refusal("not_found", `city ${cityName} has no rig "${name}".${didYouMean(name, names)}`)
+}
+
+const locateRig = (found: City, { city, rig, cwd, env }: Whereabouts): Rig | undefined => {
+  // --city alone means the city itself, wherever the command is run from.
+  if (city && !rig) return undefined
+  const name = rig || env["GC_RIG"]
+  return name ? rigNamed(found, name) : rigsAround(found.rigs, cwd)[0]
 }
 
 /** The city and rig that flags, the environment or the directory name, in that order. */

@@ -1,0 +1,57 @@
+// Commands that read a city's files and write them back take turns. Each announces itself with a file and goes
+// ahead only if it then sees no other, so the file of a process that died is ignored and need not be fought over.
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import * as Effect from "effect/Effect"
+import { type GcError, Refusal, messageOf } from "../../base/errors.ts"
+
+/** Apart, so that suspending never waits for a pack to be fetched. */
+type Subject = "config" | "suspension"
+
+const PATIENCE_MS = 60_000
+const LONGEST_PAUSE_MS = 40
+
+const isAlive = (pid: number): boolean => {
+  try {
+    return process.kill(pid, 0)
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM"
+  }
+}
+
+/** The file of whoever is in the way. */
+const announce = (directory: string, subject: Subject, own: string): string | undefined => {
+  mkdirSync(directory, { recursive: true })
+  writeFileSync(own, "")
+  const rival = readdirSync(directory).find((name) => {
+    const pid = Number(new RegExp(`^${subject}\\.(\\d+)\\.lock$`).exec(name)?.[1])
+    return pid > 0 && pid !== process.pid && isAlive(pid)
+  })
+  if (rival) rmSync(own)
+  return rival && join(directory, rival)
+}
+
+/** `work` must read the files itself, since they may change during the wait. */
+export const inTurn = <A, R>(
+  cityPath: string,
+  subject: Subject,
+  work: Effect.Effect<A, GcError, R>,
+): Effect.Effect<A, GcError, R> =>
+  Effect.gen(function* () {
+    const directory = join(cityPath, ".gc")
+    const own = join(directory, `${subject}.${process.pid}.lock`)
+    const deadline = Date.now() + PATIENCE_MS
+    const look = Effect.try({
+      try: () => announce(directory, subject, own),
+      catch: (error) => new Refusal("conflict", `cannot change ${cityPath}: ${messageOf(error)}`),
+    })
+    for (let rival = yield* look; rival; rival = yield* look) {
+      if (Date.now() > deadline)
+        return yield* new Refusal("conflict", `another gc is changing the city. If none is running, delete ${rival}.`)
+      yield* Effect.sleep(Math.random() * LONGEST_PAUSE_MS)
+    }
+    return yield* Effect.ensuring(
+      work,
+      Effect.sync(() => rmSync(own, { force: true })),
+    )
+  })

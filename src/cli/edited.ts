@@ -1,0 +1,33 @@
+// What the commands that edit a city's files share.
+import type * as Effect from "effect/Effect"
+import * as flag from "./frontend/flag.ts"
+import { print, printResult } from "./output.ts"
+
+export const EDIT_FLAGS: { readonly dryRun: flag.Flag<boolean>; readonly json: flag.Flag<boolean> } = {
+  dryRun: flag.boolean("--dry-run", "List the files that would be written, and write none"),
+  json: flag.json,
+}
+
+export interface EditFlags {
+  readonly dryRun: boolean
+  readonly json: boolean
+}
+
+interface Report {
+  /** As it is typed: `rig add`. */
+  readonly command: string
+  readonly message: string
+  readonly files: ReadonlyArray<string>
+  readonly fields: object
+}
+
+export const wouldWrite = (files: ReadonlyArray<string>): Array<string> =>
+  files.length > 0 ? files.map((file) => `Would write ${file}`) : ["Nothing would change."]
+
+export const reportEdit = (
+  { dryRun, json }: EditFlags,
+  { command, message, files, fields }: Report,
+): Effect.Effect<void> =>
+  json
+    ? printResult({ command, action: command.split(" ").at(-1), message, ...fields, dry_run: dryRun, files })
+    : print(dryRun ? wouldWrite(files) : message)
