@@ -8,14 +8,15 @@ import { makeWorld, packFiles } from "../packs/world.ts"
 import { GC, type Sandbox, cleanEnv, makeDirectory } from "../support/city.ts"
 import { snapshot } from "../support/snapshot.ts"
 
+const SCRIPT = "/usr/bin/script"
+const hasScript = String(spawnSync(SCRIPT, ["--version"]).stdout).includes("util-linux")
+
 /** Runs `gc init town` on a terminal, with only the sandbox's `bin` on the PATH. */
 const onTerminal = ({ path }: Sandbox, typed: string, flags = ""): string => {
   const line = `PATH="$PWD/bin" "$NODE" "$GC" init town ${flags}`
   const env = { ...cleanEnv, SHELL: "/bin/sh", NODE: process.execPath, GC, GC_HOME: join(path, "home") }
-  return execFileSync("script", ["-qec", line, "/dev/null"], { cwd: path, env, input: typed, encoding: "utf8" })
+  return execFileSync(SCRIPT, ["-qec", line, "/dev/null"], { cwd: path, env, input: typed, encoding: "utf8" })
 }
-
-const hasScript = String(spawnSync("script", ["--version"]).stdout).includes("util-linux")
 
 describe("gc init", () => {
   it("makes a city in which the suggested formula runs", async () => {
