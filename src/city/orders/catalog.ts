@@ -5,9 +5,12 @@ import type { Diagnostic } from "../../base/diagnostic.ts"
 import { InvalidInput, messageOf, Refusal } from "../../base/errors.ts"
 import { didYouMean } from "../../base/suggest.ts"
 import type { City } from "../config/city.ts"
+import { compose } from "../config/composition.ts"
+import { ORDER, ORDER_OVERRIDE } from "../config/keys/order.ts"
 import { type OrderLayer, orderLayers } from "../config/order-layers.ts"
 import type { Rig } from "../config/rigs.ts"
 import { lastSet, Section } from "../config/section.ts"
+import { HOUSEKEEPING } from "./housekeeping.ts"
 import { type Order, type OrderSource, readOrder, setter, unknownKeys } from "./order.ts"
 import { flawFinder } from "./unworkable.ts"
 
@@ -21,11 +24,15 @@ export interface Catalog {
   /** Whether an order is left out on purpose, by `enabled` or `skip`. */
   readonly isTurnedOff: (scopedName: string) => boolean
   readonly problems: ReadonlyArray<Diagnostic>
+  /** Those of `problems` that are overrides for no order. Commands refuse them, and a worker carries on. */
+  readonly strays: ReadonlyArray<Diagnostic>
   /** The time between two checks of a condition. */
   readonly patrolMs: number
 }
 
 const scoped = (name: string, rig: Rig | undefined): string => (rig ? `${name}:rig:${rig.name}` : name)
+
+const unscoped = (scopedName: string): string => scopedName.split(":rig:")[0]!
 
 const filesIn = ({ directory }: OrderLayer, problems: Array<Diagnostic>): Array<readonly [string, string]> => {
   try {
@@ -57,12 +64,16 @@ const hasTarget = (override: Section, problems: Array<Diagnostic>): boolean => {
 const targets = (override: Section, { name, rig }: OrderSource): boolean =>
   override.text("name") === name && ["*", rig?.name ?? ""].includes(override.text("rig") ?? "")
 
-const unmatched = (override: Section, sources: ReadonlyArray<OrderSource>): Diagnostic => {
+const unmatched = (
+  override: Section,
+  sources: ReadonlyArray<OrderSource>,
+  severity: Diagnostic["severity"],
+): Diagnostic => {
   const name = override.requiredText("name")
   const rigs = sources.flatMap((source) => (source.name === name && source.rig ? source.rig.name : []))
-  const names = sources.map((source) => source.name)
+  const names = [...sources.map((source) => source.name), ...HOUSEKEEPING.keys()]
   const hint = rigs.length > 0 ? ` Set rig to ${rigs.join(", ")} or "*".` : didYouMean(name, names)
-  return override.diagnostic("name", `the override for "${name}" matches no order.${hint}`, "warning")
+  return override.diagnostic("name", `the override for "${name}" matches no order.${hint}`, severity)
 }
 
 export const readCatalog = (city: City): Catalog => {
@@ -118,7 +129,7 @@ export const readCatalog = (city: City): Catalog => {
     guarded(source.scopedName, () => {
       const tables = [source.tables[0], ...overrides.filter((override) => targets(override, source))] as const
       if (setter(tables, "enabled").boolean("enabled") === false) return void turnedOff.add(source.scopedName)
-      problems.push(...unknownKeys(tables[0]))
+      problems.push(...unknownKeys(tables[0], ORDER, "an order"))
       const order = readOrder({ ...source, tables }, defaults)
       orders.set(source.scopedName, order)
       const flaw = flawOf(order)
@@ -129,16 +140,21 @@ export const readCatalog = (city: City): Catalog => {
       )
     })
   }
+  const strays: Array<Diagnostic> = []
   for (const override of overrides) {
-    problems.push(...unknownKeys(override, ["name", "rig"]))
+    problems.push(...unknownKeys(override, ORDER_OVERRIDE, "an override"))
     const [name, all] = [override.requiredText("name"), [...sources.values()]]
-    if (!skipped.has(name) && !broken.has(name) && !all.some((source) => targets(override, source)))
-      problems.push(unmatched(override, all))
+    if (skipped.has(name) || all.some((source) => targets(override, source))) continue
+    if ([...broken.keys()].some((key) => unscoped(key) === name)) continue
+    if (HOUSEKEEPING.has(name) && !all.some((source) => source.name === name)) continue
+    // Its order may be in a pack that is not on this machine.
+    if (compose(city).unavailable.length > 0) problems.push(unmatched(override, all, "warning"))
+    else strays.push(unmatched(override, all, "error"))
   }
-  problems.push(...[...broken.values()].flatMap(({ diagnostics }) => diagnostics))
+  problems.push(...strays, ...[...broken.values()].flatMap(({ diagnostics }) => diagnostics))
   const patrolMs = lastSet(city.files, (file) => file.section("daemon").duration("patrol_interval")) ?? 30_000
-  const isTurnedOff = (name: string): boolean => turnedOff.has(name) || skipped.has(name.split(":rig:")[0]!)
-  return { city, orders, broken, unworkable, isTurnedOff, problems, patrolMs }
+  const isTurnedOff = (name: string): boolean => turnedOff.has(name) || skipped.has(unscoped(name))
+  return { city, orders, broken, unworkable, isTurnedOff, problems, strays, patrolMs }
 }
 
 /** The rig's order of that name, else the city's, else the only one that any rig has. */
@@ -156,6 +172,12 @@ export const findOrder = ({ orders, broken }: Catalog, name: string, rig: Rig | 
     ? new Refusal("invalid_argument", `order "${name}" belongs to ${rigs}. Choose with --rig.`)
     : new Refusal("not_found", `the city has no enabled order "${name}".${didYouMean(name, names)}`)
 }
+
+/** What to tell someone who asks for one of Gas City's housekeeping orders, unless the city has its own of that name. */
+export const housekeepingNote = ({ orders, broken }: Catalog, name: string): string | undefined =>
+  HOUSEKEEPING.has(name) && ![...orders.keys(), ...broken.keys()].some((key) => unscoped(key) === name)
+    ? `Order "${name}" is Gas City's housekeeping, and never fires here: ${HOUSEKEEPING.get(name)}.`
+    : undefined
 
 /** Why an order cannot work on this store, if it cannot. */
 export const backendProblem = ({ backends }: Order, storeName: string): string | undefined => {

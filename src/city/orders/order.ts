@@ -2,6 +2,8 @@
 import type { Diagnostic } from "../../base/diagnostic.ts"
 import { didYouMean } from "../../base/suggest.ts"
 import { type CronTrigger, cronProblem, zoneProblem } from "../../engine/schedule/trigger.ts"
+import type { Fields } from "../config/keys/field.ts"
+import { TRIGGERS } from "../config/keys/order.ts"
 import type { Rig } from "../config/rigs.ts"
 import type { Section } from "../config/section.ts"
 import { variableProblem } from "./environment.ts"
@@ -47,9 +49,6 @@ export interface OrderDefaults {
 }
 
 const SHOWN = ["description", "interval", "schedule", "tz", "check", "on", "timeout", "check_timeout"] as const
-const OTHERS = "formula exec scope trigger gate pool enabled idempotent no_work_gate env params requires_backend"
-const KEYS: ReadonlyArray<string> = [...SHOWN, ...OTHERS.split(" "), "skip_aliases"]
-const TRIGGERS = ["cooldown", "cron", "condition", "event", "manual", "webhook"]
 
 type Tables = OrderSource["tables"]
 
@@ -57,10 +56,12 @@ type Tables = OrderSource["tables"]
 export const setter = (tables: Tables, ...keys: ReadonlyArray<string>): Section =>
   tables.findLast((table) => keys.some((key) => table.keys.includes(key))) ?? tables[0]
 
-export const unknownKeys = (table: Section, more: ReadonlyArray<string> = []): Array<Diagnostic> =>
+export const unknownKeys = (table: Section, known: Fields, what: string): Array<Diagnostic> =>
   table.keys
-    .filter((key) => !KEYS.includes(key) && !more.includes(key))
-    .map((key) => table.diagnostic(key, `an order has no key "${key}".${didYouMean(key, KEYS)}`, "warning"))
+    .filter((key) => !Object.hasOwn(known, key))
+    .map((key) =>
+      table.diagnostic(key, `${what} has no key "${key}".${didYouMean(key, Object.keys(known))}`, "warning"),
+    )
 
 /** In existing cities, a step over all days or all months means their multiples, where cron would count from 1. */
 const withMultiples = (expression: string): string => {

@@ -92,7 +92,10 @@ export const serveOrders = (
       current = yield* Effect.flatMap(city, (found) => attempt(() => readCatalog(found)))
       for (const name of lastSeen.keys()) if (current.isTurnedOff(name)) lastSeen.delete(name)
       for (const name of current.orders.keys()) lastSeen.set(name, current)
-      const problems = current.problems.map(formatDiagnostic)
+      const { strays } = current
+      const problems = current.problems.map((problem) =>
+        formatDiagnostic(strays.includes(problem) ? { ...problem, severity: "warning" } : problem),
+      )
       for (const problem of problems) warn(problem)
       said = new Set(problems)
     }).pipe(Effect.catchAll(({ message }) => Effect.sync(() => warn(message))))

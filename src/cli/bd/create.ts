@@ -15,6 +15,8 @@ import { headline } from "./render.ts"
 const TYPE = flag.text("-t, --type TYPE", "Such as task (the default), bug, feature or epic")
 const LABELS = flag.commaList("-l, --labels, --label LABELS", "Labels")
 
+const WISP_TYPES = ["heartbeat", "ping", "patrol", "gc_report", "recovery", "error", "escalation"]
+
 const add = (fields: write.Creation): Effect.Effect<BeadJson, GcError, Globals> =>
   Effect.gen(function* () {
     const workspace = yield* currentWorkspace
@@ -45,12 +47,14 @@ export const create: Command = command({
     id: flag.text("--id ID", "Use this id"),
     prefix: flag.text("--prefix PREFIX", "Put it in the rig with this prefix"),
     ephemeral: flag.boolean("--ephemeral", "Mark it as short-lived, which hides it from lists"),
+    wispType: flag.choice("--wisp-type TYPE", "What kind of wisp it is, as wisp_type in its JSON", WISP_TYPES),
+    format: flag.choice("--format FORMAT", "Another spelling of --json or --silent", ["json", "id"]),
     silent: flag.boolean("--silent", "Print only the id"),
     json: flag.json,
   },
   run: (input) =>
     Effect.gen(function* () {
-      const { word, title, type, labels, assignee, metadata, parent, links, id, prefix } = input
+      const { word, title, type, labels, assignee, metadata, parent, links, id, prefix, wispType, format } = input
       if (word !== undefined && title !== undefined && word !== title) {
         return yield* new Refusal("invalid_argument", "give the title once, as the argument or with --title")
       }
@@ -67,11 +71,16 @@ export const create: Command = command({
         id,
         prefix,
         inherit: !input.noInherit,
-        details: { ...details, ephemeral: input.ephemeral || undefined },
+        details: {
+          ...details,
+          ephemeral: input.ephemeral || undefined,
+          ...(wispType && { extra: { wisp_type: wispType } }),
+        },
       })
-      return yield* input.silent && !input.json
+      const json = input.json || format === "json"
+      return yield* (input.silent || format === "id") && !json
         ? print(bead.id)
-        : confirm(input.json, bead, `✓ Created issue: ${headline(bead)}`)
+        : confirm(json, bead, `✓ Created issue: ${headline(bead)}`)
     }),
 })
 

@@ -20,6 +20,8 @@ const FLAGS = {
   bdLocal: flag.boolean("--sandbox, --no-daemon", "Start no daemon and push nothing (always so)"),
 }
 
+const FORMAT = flag.choice("--format FORMAT", "Another spelling of --json", ["json"])
+
 type Scope = Context.Tag.Service<Globals>
 
 /** A rig may lie outside its city, which is then the one that the command was run in. */
@@ -57,9 +59,11 @@ const scopeOf = ({ bdDirectory, bdDatabase }: Values<typeof FLAGS>, given: Scope
 /** The command, and all below it, with those flags. */
 export const withBeadsFlags = (command: Command): Command => {
   const { run, subcommands } = command
+  const own = Object.values(command.flags ?? {})
+  const takesFormat = own.includes(flag.json) && !own.some(({ name }) => name === FORMAT.name)
   return {
     ...command,
-    flags: { ...command.flags, ...FLAGS },
+    flags: { ...command.flags, ...FLAGS, ...(takesFormat && { bdFormat: FORMAT }) },
     ...(subcommands && {
       subcommands: Object.fromEntries(
         Object.entries(subcommands).map(([name, load]) => [name, async () => withBeadsFlags(await load())]),
@@ -71,8 +75,11 @@ export const withBeadsFlags = (command: Command): Command => {
           const [ours, given] = [input as Values<typeof FLAGS>, yield* Globals]
           const scope = yield* attempt(() => scopeOf(ours, given))
           if (ours.bdActor) Object.assign(caller, { actor: ours.bdActor })
-          const own = Object.fromEntries(Object.entries(input).filter(([key]) => !(key in FLAGS)))
-          return yield* run(own).pipe(Effect.provideService(Globals, scope), Effect.provideService(Quiet, ours.bdQuiet))
+          const { bdFormat, ...rest } = Object.fromEntries(Object.entries(input).filter(([key]) => !(key in FLAGS)))
+          return yield* run(bdFormat ? { ...rest, json: true } : rest).pipe(
+            Effect.provideService(Globals, scope),
+            Effect.provideService(Quiet, ours.bdQuiet),
+          )
         }),
     }),
   }

@@ -3,6 +3,7 @@ import { withBeadsFlags } from "./globals.ts"
 
 const group = command({
   summary: "Create, find and close beads",
+  hidden: ["--version"],
   subcommands: {
     create: async () => (await import("./create.ts")).create,
     show: async () => (await import("./show.ts")).show,
@@ -43,10 +44,13 @@ const group = command({
     init: async () => (await import("./installation.ts")).init,
     context: async () => (await import("./installation.ts")).context,
     version: async () => (await import("./installation.ts")).version,
+    sync: async () => (await import("./sync.ts")).sync,
+    dolt: async () => (await import("./sync.ts")).dolt,
     // Other names that Beads has for these.
     new: async () => (await import("./create.ts")).create,
     view: async () => (await import("./show.ts")).show,
     done: async () => (await import("./close.ts")).close,
+    "--version": async () => (await import("./installation.ts")).version,
     stats: async () => (await import("./overview.ts")).status,
   },
 })

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { blockedBeads, summarise } from "../../city/beads/overview.ts"
+import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { currentWorkspace, reading } from "../layers.ts"
@@ -24,12 +25,15 @@ export const status: Command = command({
 
 export const blocked: Command = command({
   summary: "List the beads that wait for others",
+  details: "With ids, only those of them that do.",
   examples: ["gc bd blocked"],
+  args: { ids: argument.zeroOrMore("id") },
   flags: { parent: flag.text("--parent ID", "Only this bead's children"), json: flag.json },
-  run: ({ parent, json }) =>
+  run: ({ ids, parent, json }) =>
     Effect.gen(function* () {
       const workspace = yield* currentWorkspace
-      const beads = yield* reading(workspace, blockedBeads(workspace.place, parent))
+      const all = yield* reading(workspace, blockedBeads(workspace.place, parent))
+      const beads = ids.length > 0 ? all.filter(({ id }) => ids.includes(id)) : all
       const lines = beadTable(beads).flatMap((line, at) => [line, `  waits for ${beads[at]!.blocked_by.join(", ")}`])
       yield* json ? printJson(beads) : print(beads.length > 0 ? lines : "No blocked beads.")
     }),

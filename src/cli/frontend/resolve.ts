@@ -21,12 +21,12 @@ const findSubcommand = (command: Command, words: ReadonlyArray<string>): number 
   let mayBeValue = false
   for (let at = 0; at < words.length && words[at] !== "--"; at++) {
     const word = words[at]!
+    if (Object.hasOwn(command.subcommands ?? {}, word)) return at
     if (looksLikeFlag(word)) {
       const flag = flagsOf(command).find(({ spellings }) => spellings.includes(word))
       if (flag?.placeholder) at++
       mayBeValue = !flag && !word.includes("=")
-    } else if (Object.hasOwn(command.subcommands ?? {}, word)) return at
-    else if (mayBeValue) mayBeValue = false
+    } else if (mayBeValue) mayBeValue = false
     else break
   }
   return -1

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
 import { Refusal } from "../../base/errors.ts"
-import { findOrder } from "../../city/orders/catalog.ts"
+import { findOrder, housekeepingNote } from "../../city/orders/catalog.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
@@ -23,6 +23,9 @@ export const run: Command = command({
     withOrders(serving, (orders, place) =>
       Effect.gen(function* () {
         const catalog = yield* orders.catalog
+        const note = housekeepingNote(catalog, name)
+        if (note && json) return yield* new Refusal("not_found", note)
+        if (note) return yield* print(note)
         const order = yield* attempt(() => findOrder(catalog, name, place.rig))
         if (json && order.action.kind === "exec")
           return yield* new Refusal("invalid_argument", `--json is not for exec orders, and "${name}" is one`)

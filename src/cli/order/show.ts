@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
 import { formatDuration } from "../../base/duration.ts"
-import { findOrder } from "../../city/orders/catalog.ts"
+import { Refusal } from "../../base/errors.ts"
+import { findOrder, housekeepingNote } from "../../city/orders/catalog.ts"
 import type { OrderStatus } from "../../city/orders/status.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
@@ -52,9 +53,12 @@ export const show: Command = command({
     withOrders(reading, (orders, { city, rig }) =>
       Effect.gen(function* () {
         const catalog = yield* orders.catalog
+        const note = housekeepingNote(catalog, name)
+        if (note && json) return yield* new Refusal("not_found", note)
+        if (note) return yield* print(note)
         const wanted = yield* attempt(() => findOrder(catalog, name, rig))
         const status = (yield* orders.list).find(({ order }) => order === wanted)!
-        yield* json
+        return yield* json
           ? printResult({ city_path: city.path, city_name: city.name, order: orderJson(status) })
           : print(describe(status))
       }),

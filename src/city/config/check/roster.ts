@@ -6,12 +6,33 @@ import type { Agent, Roster } from "../agents.ts"
 import { allPacks } from "../composition.ts"
 import { type Definition, packAgents } from "../definitions.ts"
 import { namedSessionPatches, readNamedSessions } from "../named-sessions.ts"
+import type { Section } from "../section.ts"
 import type { Findings } from "./findings.ts"
 
 const NAME = /^[A-Za-z0-9][\w-]*$/
 
 /** What is missing may be in a pack that is not on this machine. */
 const ifMissing = ({ unavailable }: Roster): Diagnostic["severity"] => (unavailable.length > 0 ? "warning" : "error")
+
+/** Agents of Gas City's own packs, which cities patch, and why we have none of them. */
+const NEEDLESS: ReadonlyArray<readonly [RegExp, string]> = [
+  [/(^|\/)(core\.)?control-dispatcher$/, "the engine advances workflows by itself"],
+  [/(^|\/)((bd|dolt)\.)*dog$/, "there is no Dolt server for it to look after"],
+]
+
+/** Reports a key whose name leads nowhere, which is harmless if it names one of those. */
+const reportMissing = (
+  findings: Findings,
+  table: Section,
+  key: string,
+  problem: string,
+  severity: Diagnostic["severity"],
+): void => {
+  const name = table.requiredText(key)
+  const why = NEEDLESS.find(([pattern]) => pattern.test(name))?.[1]
+  if (why) findings.at(table, key, `has no effect: gc has no "${name}" agent, as ${why}`, "warning")
+  else findings.at(table, key, `"${name}" ${problem}`, severity)
+}
 
 const checkDuplicates = (
   kind: string,
@@ -46,7 +67,7 @@ const checkPatches = (roster: Roster, findings: Findings): void => {
     if (pack && allPacks(roster).some((other) => packAgents(other).some(([defined]) => defined === name))) continue
     const others = roster.agents.filter((agent) => agent.name === name).map(({ address }) => address)
     const hint = others.length > 0 ? ` The city has ${others.join(", ")}.` : didYouMean(name, names)
-    findings.at(table, key, `"${name}" matches no agent.${hint}`, ifMissing(roster))
+    reportMissing(findings, table, key, `matches no agent.${hint}`, ifMissing(roster))
   }
 }
 
@@ -110,14 +131,19 @@ const checkNamedSessions = (roster: Roster, findings: Findings): void => {
       name,
       roster.agents.flatMap((agent) => (agent.name === name ? [] : agent.name)),
     )
-    findings.at(table, "template", `"${name}" is not an agent of ${dir ? `rig ${dir}` : "the city"}.${hint}`, "warning")
+    reportMissing(
+      findings,
+      table,
+      "template",
+      `is not an agent of ${dir ? `rig ${dir}` : "the city"}.${hint}`,
+      "warning",
+    )
   }
   for (const patch of namedSessionPatches(roster)) {
     const key = patch.text("name") ? "name" : "template"
     const place = patch.placeOf(key)
     const targets = sessions.filter(({ patches }) => patches.some((own) => own.placeOf(key) === place))
-    if (targets.length === 0)
-      findings.at(patch, key, `"${patch.requiredText(key)}" matches no named session`, ifMissing(roster))
+    if (targets.length === 0) reportMissing(findings, patch, key, "matches no named session", ifMissing(roster))
     if (new Set(targets.map(({ address }) => address)).size > 1)
       findings.at(patch, key, "matches several named sessions. Set name.")
   }

@@ -15,7 +15,9 @@ import {
   texts,
 } from "./field.ts"
 
-const trigger = oneOf("cooldown", "cron", "condition", "event", "manual", "webhook")
+export const TRIGGERS: ReadonlyArray<string> = ["cooldown", "cron", "condition", "event", "manual", "webhook"]
+
+const trigger = oneOf(...TRIGGERS)
 
 const OVERRIDABLE: Fields = {
   enabled: boolean,
@@ -32,21 +34,19 @@ const OVERRIDABLE: Fields = {
   ...noEffect("gc never has to guess whether an earlier firing is still at work", { idempotent: boolean }),
 }
 
-export const ORDER_FILE: Fields = {
-  order: required(
-    table({
-      description: text,
-      formula: about("The formula to start.", text),
-      exec: about("A shell command to run, in place of a formula.", text),
-      scope: oneOf("city", "rig"),
-      ...OVERRIDABLE,
-      no_work_gate: about("Lets it fire while its last firing is still at work.", boolean),
-      params: mapOf(table({ required: boolean })),
-      requires_backend: about("The kinds of store that it works on.", { kind: "oneOrMore" }),
-      skip_aliases: about("Other names under which [orders] skip may list it.", texts),
-    }),
-  ),
+export const ORDER: Fields = {
+  description: text,
+  formula: about("The formula to start.", text),
+  exec: about("A shell command to run, in place of a formula.", text),
+  scope: oneOf("city", "rig"),
+  ...OVERRIDABLE,
+  no_work_gate: about("Lets it fire while its last firing is still at work.", boolean),
+  params: mapOf(table({ required: boolean })),
+  requires_backend: about("The kinds of store that it works on.", { kind: "oneOrMore" }),
+  skip_aliases: about("Other names under which [orders] skip may list it.", texts),
 }
+
+export const ORDER_FILE: Fields = { order: required(table(ORDER)) }
 
 export const ORDER_OVERRIDE: Fields = {
   name: required(about("The order to change.", text)),
