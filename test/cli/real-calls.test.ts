@@ -26,6 +26,9 @@ const NOT_BUILT = [
 
 /** What Gas City or Beads would refuse too. */
 const WRONG: Readonly<Record<string, string>> = {
+  agents: "the command is gc agent",
+  city: "prompts name it as a command not to invent",
+  issues: "Gas City has no such command",
   "bd activity": "Beads has dropped it",
   "bd mol list": "Beads has no such command",
   "bd mol step": "Beads has no such command",
@@ -109,9 +112,11 @@ it("primes every agent of the real cities strictly, but for a prompt that was le
   const cities = sharedPath("conformance/cities")
   const importing = (name: string, pack: string): string =>
     `[imports.${name}]\nsource = ${JSON.stringify(join(cities, pack))}\n`
+  // gc-toolkit imports gastown by URL, so the copy here stands in for that.
+  const standIn = (pack: string): string => (pack === "gc-toolkit" ? importing("gastown", "gastown/packs/gastown") : "")
   const withRig = (name: string, pack: string): string =>
     makeCity({
-      "city.toml": `${importing(name, pack)}[[rigs]]\nname = "shop"\npath = "shop"\n${importing(name, pack).replace("[", "[rigs.")}`,
+      "city.toml": `${standIn(pack)}${importing(name, pack)}[[rigs]]\nname = "shop"\npath = "shop"\n${importing(name, pack).replace("[", "[rigs.")}`,
       "shop/README": "",
     }).path
   const paths = [

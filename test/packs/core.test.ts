@@ -8,11 +8,12 @@ import { corePackPath } from "../../src/city/config/packs.ts"
 import { filesUnder } from "../../src/city/lint/find.ts"
 import { lintPack } from "../../src/city/lint/pack.ts"
 import { housekeepingNote, readCatalog } from "../../src/city/orders/catalog.ts"
-import { loadBundle } from "../../src/formula/index.ts"
 import { makeCity } from "../support/city.ts"
 import { NO_SHARED, hasShared, sharedPath } from "../support/shared.ts"
 
 const CITIES = sharedPath("conformance/cities")
+/** By path, since a build under a linked node_modules finds the pack of the checkout that owns it. */
+const CORE = { "city.toml": `[workspace]\nname = "core"\nincludes = [${JSON.stringify(corePackPath())}]` }
 const override = (name: string, more = ""): string => `[[orders.overrides]]\nname = "${name}"\ninterval = "1s"\n${more}`
 
 const interfaces = (pack: string): Record<string, unknown> =>
@@ -37,17 +38,14 @@ describe("the core pack's formulas", () => {
 
   it.for(["gastown/packs/gastown", "gc-toolkit"])("can be extended by %s", async (pack, context) => {
     context.skip(!hasShared, NO_SHARED)
-    const layers = [corePackPath(), join(CITIES, pack)].map((path) => join(path, "formulas"))
-    expect(() => loadBundle({ name: "mol-polecat-work" }, { layers, formulaV2: true })).not.toThrow()
-    const city = makeCity({
-      "formulas/mol-polecat-work.toml": readFileSync(join(layers[1]!, "mol-polecat-work.toml"), "utf8"),
-    })
+    const file = "formulas/mol-polecat-work.toml"
+    const city = makeCity({ ...CORE, [file]: readFileSync(join(CITIES, pack, file), "utf8") })
     const shown = await city.ok("formula", "show", "mol-polecat-work")
     expect(shown).toMatch(/load-context.*workspace-setup.*preflight-tests.*implement.*self-review.*submit-and-exit/s)
   })
 
   it("clear the worktree away after a step of mol-scoped-work fails", async () => {
-    const city = makeCity({ "agents/worker/agent.toml": "" })
+    const city = makeCity({ ...CORE, "agents/worker/agent.toml": "" })
     await city.ok("sling", "worker", "Fix it", "--on", "mol-scoped-work")
     const worker = city.with({ env: { GC_AGENT: "worker", GC_SESSION_NAME: "w", GC_SESSION_ID: "1" } })
     const claim = async (): Promise<string> => (await worker.json<{ bead_id: string }>("hook", "--claim")).bead_id

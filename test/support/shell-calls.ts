@@ -5,7 +5,7 @@ import { parse } from "smol-toml"
 /** Stands for what only the running shell, template or agent knows. */
 export const UNKNOWN = "§"
 
-/** An ellipsis, or a shell variable outside quotes, which may stand for any number of words. */
+/** An ellipsis, or an expansion outside quotes, which may stand for any number of words. */
 export const ANY_WORDS = "¤"
 
 export interface Call {
@@ -40,7 +40,7 @@ const wordsAt = (text: string, from: number): { words: Array<string>; end: numbe
     if (char === quote) quote = undefined
     else if (quote === "'") add(char)
     else if (text.startsWith("$(", at)) {
-      add(UNKNOWN)
+      add(ANY_WORDS)
       at = closing(text, at + 2) - 1
     } else if (char === "\\") {
       if (text[++at] !== "\n") add(text[at] ?? "")
