@@ -21,6 +21,7 @@ it("prints JSON that meets upstream's schema, and nothing on stderr, for every c
   const city = makeDirectory({
     "formulas/f.toml": workflow("f", step("a") + step("b", 'needs = ["a"]')),
     "orders/o.toml": '[order]\nformula = "f"\npool = "worker"\ntrigger = "cooldown"\ninterval = "1h"',
+    "api/README": "A project",
     "skills/s/SKILL.md": "A skill",
     "mcp/m.toml": 'name = "m"\ncommand = "true"',
   })
@@ -73,6 +74,10 @@ it("prints JSON that meets upstream's schema, and nothing on stderr, for every c
     validate("failure", ["sling", "nobody", a]),
     validate("failure", ["bd", "show", "none"]),
   ])
+  await together("rig add api --name api", "agent add --name helper")
+  await together("rig suspend api", "agent list", "rig list")
+  await together("agent suspend helper", "rig status api")
+  for (const line of ["rig resume api", "agent resume helper", "rig remove api", "suspend", "resume"]) await check(line)
 
   expect((await builtWithSchemas()).filter((name) => !covered.has(name))).toEqual([])
 })

@@ -27,8 +27,8 @@ const NOT_BUILT = [
 /** What Gas City or Beads would refuse too. */
 const WRONG: Readonly<Record<string, string>> = {
   agents: "the command is gc agent",
-  city: "prompts name it as a command not to invent",
-  issues: "Gas City has no such command",
+  city: "Gas City has no such command",
+  issues: "a prompt names it only to say that it does not exist",
   "bd activity": "Beads has dropped it",
   "bd mol list": "Beads has no such command",
   "bd mol step": "Beads has no such command",

@@ -12,8 +12,7 @@ import { makeCity } from "../support/city.ts"
 import { NO_SHARED, hasShared, sharedPath } from "../support/shared.ts"
 
 const CITIES = sharedPath("conformance/cities")
-/** By path, since a build under a linked node_modules finds the pack of the checkout that owns it. */
-const CORE = { "city.toml": `[workspace]\nname = "core"\nincludes = [${JSON.stringify(corePackPath())}]` }
+const CORE = { "pack.toml": '[imports.core]\nsource = "builtin:core"' }
 const override = (name: string, more = ""): string => `[[orders.overrides]]\nname = "${name}"\ninterval = "1s"\n${more}`
 
 const interfaces = (pack: string): Record<string, unknown> =>
