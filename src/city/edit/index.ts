@@ -5,7 +5,6 @@ import { readDocument } from "../../base/document.ts"
 import { isGcError, messageOf, Refusal } from "../../base/errors.ts"
 import { TomlEdit } from "./toml.ts"
 
-export type { TomlTable, TomlValue } from "./splice.ts"
 export type { TomlEdit }
 
 export interface FileChange {

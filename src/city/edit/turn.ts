@@ -1,9 +1,10 @@
 // Commands that read a city's files and write them back take turns. Each announces itself with a file and goes
 // ahead only if it then sees no other, so the file of a process that died is ignored and need not be fought over.
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { type GcError, Refusal, messageOf } from "../../base/errors.ts"
+import { type GcError, Refusal } from "../../base/errors.ts"
 
 /** Apart, so that suspending never waits for a pack to be fetched. */
 type Subject = "config" | "suspension"
@@ -19,17 +20,18 @@ const isAlive = (pid: number): boolean => {
   }
 }
 
-/** The file of whoever is in the way. */
-const announce = (directory: string, subject: Subject, own: string): string | undefined => {
-  mkdirSync(directory, { recursive: true })
-  writeFileSync(own, "")
-  const rival = readdirSync(directory).find((name) => {
-    const pid = Number(new RegExp(`^${subject}\\.(\\d+)\\.lock$`).exec(name)?.[1])
-    return pid > 0 && pid !== process.pid && isAlive(pid)
+/** Gives the file of whoever is in the way. */
+const announce = (fs: FileSystem, directory: string, subject: Subject, own: string) =>
+  Effect.gen(function* () {
+    yield* fs.makeDirectory(directory, { recursive: true })
+    yield* fs.writeFileString(own, "")
+    const rival = (yield* fs.readDirectory(directory)).find((name) => {
+      const pid = Number(new RegExp(`^${subject}\\.(\\d+)\\.lock$`).exec(name)?.[1])
+      return pid > 0 && pid !== process.pid && isAlive(pid)
+    })
+    if (rival) yield* fs.remove(own)
+    return rival && join(directory, rival)
   })
-  if (rival) rmSync(own)
-  return rival && join(directory, rival)
-}
 
 /** `work` must read the files itself, since they may change during the wait. */
 export const inTurn = <A, R>(
@@ -41,17 +43,15 @@ export const inTurn = <A, R>(
     const directory = join(cityPath, ".gc")
     const own = join(directory, `${subject}.${process.pid}.lock`)
     const deadline = Date.now() + PATIENCE_MS
-    const look = Effect.try({
-      try: () => announce(directory, subject, own),
-      catch: (error) => new Refusal("conflict", `cannot change ${cityPath}: ${messageOf(error)}`),
-    })
+    const fs = yield* Effect.provide(FileSystem, NodeFileSystem.layer)
+    const look = Effect.mapError(
+      announce(fs, directory, subject, own),
+      ({ description, message }) => new Refusal("conflict", `cannot change ${cityPath}: ${description ?? message}`),
+    )
     for (let rival = yield* look; rival; rival = yield* look) {
       if (Date.now() > deadline)
         return yield* new Refusal("conflict", `another gc is changing the city. If none is running, delete ${rival}.`)
       yield* Effect.sleep(Math.random() * LONGEST_PAUSE_MS)
     }
-    return yield* Effect.ensuring(
-      work,
-      Effect.sync(() => rmSync(own, { force: true })),
-    )
+    return yield* Effect.ensuring(work, Effect.ignore(fs.remove(own)))
   })

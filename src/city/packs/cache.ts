@@ -5,7 +5,7 @@ import { gcHome } from "../home.ts"
 
 export const sha256 = (data: string | Uint8Array): string => createHash("sha256").update(data).digest("hex")
 
-/** `repos` is laid out as upstream's, `staging` holds unfinished work, and `cities` says who has installed. */
-export const cacheDirectory = (part: "repos" | "staging" | "cities"): string => join(gcHome(process.env), "cache", part)
+/** `repos` is laid out as upstream's, and `staging` holds unfinished work. */
+export const cacheDirectory = (part: "repos" | "staging"): string => join(gcHome(process.env), "cache", part)
 
 export const checkoutPath = (url: string, commit: string): string => join(cacheDirectory("repos"), sha256(url + commit))

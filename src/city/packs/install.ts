@@ -4,13 +4,13 @@ import type { Diagnostic } from "../../base/diagnostic.ts"
 import type { GcError } from "../../base/errors.ts"
 import type { Processes } from "../../engine/processes.ts"
 import type { City } from "../config/city.ts"
-import { type FileChange, applyChanges } from "../edit/index.ts"
+import { applyChanges, type FileChange } from "../edit/index.ts"
+import { makingKnown } from "../rigs/known.ts"
 import { type Git, withGit } from "./git.ts"
 import { type Link, cannotImport, everyLink, lockedPins, refuseImport } from "./graph.ts"
 import { type Import, declaredImports, findDeclared, legacyImports } from "./imports.ts"
 import { legacyLockChanges, lockChanges, pinsOf } from "./lock-changes.ts"
 import { type Pin, readLock } from "./lock.ts"
-import { rememberCity } from "./prune.ts"
 import { resolveImports } from "./resolve.ts"
 
 export interface Installed {
@@ -48,7 +48,8 @@ export const install = async (git: Git, city: City, plan: Plan): Promise<Install
   refuseHollow(links)
   const packs = links.flatMap(({ import: entry, pin }) => (pin ? { import: entry, pin, before: locked(entry) } : []))
   const pins = pinsOf(links, old)
-  if (packs.length > 0) rememberCity(city.path)
+  // So that pruning from another city spares this one's packs.
+  if (packs.length > 0) applyChanges([makingKnown(city.path)])
   // After a crash between the two, a lock with one entry too many does no harm.
   applyChanges([...lockChanges(city.path, pins), ...legacyLockChanges(city.path, links), ...changes])
   return {

@@ -16,7 +16,7 @@ export const knownCitiesDirectory = (env: NodeJS.ProcessEnv): string => join(gcH
 /** Reads a city, if it is still there. */
 type Read = (path: string) => City | undefined
 
-const knownPaths = (env: NodeJS.ProcessEnv): Array<string> => {
+export const knownPaths = (env: NodeJS.ProcessEnv): Array<string> => {
   const directory = knownCitiesDirectory(env)
   const names = existsSync(directory) ? readdirSync(directory).filter((name) => !name.includes(".")) : []
   const registered = Section.readOptional(join(gcHome(env), "cities.toml")).sections("cities")

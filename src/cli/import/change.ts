@@ -1,6 +1,8 @@
 import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
 import { formatDiagnostic } from "../../base/diagnostic.ts"
+import { readCity } from "../../city/config/city.ts"
+import { inTurn } from "../../city/edit/turn.ts"
 import { addImport } from "../../city/packs/add.ts"
 import { nameOf } from "../../city/packs/imports.ts"
 import { type Installed, installImports, upgradeImports } from "../../city/packs/install.ts"
@@ -46,7 +48,7 @@ repository is imported at its current commit. With --rig, only that rig imports 
     Effect.gen(function* () {
       const { city, rig } = yield* importScope
       const addition = { source, name: name || undefined, version: version || undefined, rig, cwd: process.cwd() }
-      const added = yield* withProcesses(addImport(city.path, addition))
+      const added = yield* inTurn(city.path, "config", withProcesses(addImport(city.path, addition)))
       yield* report(`Added import "${added.name}" from ${added.source}`, added)
     }),
 })
@@ -58,7 +60,11 @@ export const remove: Command = command({
   run: ({ name }) =>
     Effect.gen(function* () {
       const { city, rig } = yield* importScope
-      yield* attempt(() => removeImport(city, name, rig))
+      yield* inTurn(
+        city.path,
+        "config",
+        attempt(() => removeImport(readCity(city.path), name, rig)),
+      )
       yield* print(`Removed import "${name}"`)
     }),
 })
