@@ -1,5 +1,5 @@
 // The one place where the command line chooses adapters.
-import { existsSync } from "node:fs"
+import { existsSync, fstatSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { type EngineServices, engineLayer } from "../adapters/layer.ts"
 import { MEMORY } from "../adapters/sqlite/open.ts"
@@ -7,11 +7,14 @@ import { attempt } from "../base/attempt.ts"
 import type { GcError } from "../base/errors.ts"
 import { type Caller, callerOf } from "../city/caller.ts"
 import type { Place } from "../city/config/city.ts"
+import { Databases } from "../city/exchange/databases.ts"
+import { importNotices, sitesWithData } from "../city/exchange/notice.ts"
 import { Stores } from "../city/storage/stores.ts"
 import { type Workspace, findWorkspace, ignoreStore } from "../city/workspace.ts"
 import { Processes } from "../engine/processes.ts"
 import { Store } from "../engine/store.ts"
 import { Globals } from "./frontend/command.ts"
+import { printError } from "./output.ts"
 import { noCity } from "./place.ts"
 
 export const caller: Caller = callerOf(process.env)
@@ -47,10 +50,31 @@ const withAccess =
   ({ store }, operation) =>
     Effect.provide(operation, engineLayer({ store, access, actor: caller.actor }))
 
-export const reading: OnStore = withAccess("read")
+/** Output that a script may parse, with errors sent to the same pipe or file. A warning there would spoil it. */
+const isParsedWithErrors = (): boolean => {
+  if (!process.argv.some((word) => /^(--json|--format|(hook|ready|events)$)/.test(word))) return false
+  const [out, error] = [fstatSync(1), fstatSync(2)]
+  return !error.isCharacterDevice() && out.dev === error.dev && out.ino === error.ino
+}
+
+let lookedForBeadsData = false
+
+/** Says, once in a process, that the ledger lacks what Beads has. */
+const noticing =
+  (access: "read" | "update"): OnStore =>
+  (workspace, operation) =>
+    Effect.suspend(() => {
+      const sites = lookedForBeadsData ? [] : sitesWithData(workspace)
+      lookedForBeadsData = true
+      if (sites.length === 0 || isParsedWithErrors()) return withAccess(access)(workspace, operation)
+      const warn = Effect.flatMap(importNotices(sites), Effect.forEach(printError))
+      return withAccess(access)(workspace, Effect.zipRight(warn, operation))
+    })
+
+export const reading: OnStore = noticing("read")
 
 /** For changing beads that exist, and so never making a store. */
-export const updating: OnStore = withAccess("update")
+export const updating: OnStore = noticing("update")
 
 /** For working on a store, which must therefore exist. */
 export const serving: OnStore = (workspace, operation) =>
@@ -98,6 +122,17 @@ export const withStores = <A, R>(operation: Operation<A, R>): Operation<A, Exclu
     Stores,
     Effect.promise(async () => (await import("../adapters/transfer/stores.ts")).sqlStores),
   )
+
+/** For importing and exporting beads. */
+export const withDatabases = <A, R>(operation: Operation<A, R>): Operation<A, Exclude<R, Databases>> =>
+  Effect.provideServiceEffect(
+    operation,
+    Databases,
+    Effect.promise(async () => (await import("../adapters/exchange/databases.ts")).sqlDatabases),
+  )
+
+/** For the import itself, which needs no reminder to import. */
+export const withoutNotice: Effect.Effect<void> = Effect.sync(() => void (lookedForBeadsData = true))
 
 /** For running programs, such as git, with no store. */
 export const withProcesses = <A, R>(operation: Operation<A, R>): Operation<A, Exclude<R, Processes>> =>

@@ -5,6 +5,8 @@ import type { Action, Vars, When } from "../formula/plan.ts"
 export const STATUSES = ["open", "in_progress", "blocked", "deferred", "pinned", "hooked", "closed"] as const
 export type Status = (typeof STATUSES)[number]
 
+export const isStatus = (name: string): name is Status => (STATUSES as ReadonlyArray<string>).includes(name)
+
 /** What a run's root does: it closes when its members have. A wisp's root has none, and is plain work. */
 interface Root {
   readonly kind: "workflow" | "molecule"
@@ -59,6 +61,29 @@ export interface Comment {
   readonly author: string
   readonly text: string
   readonly createdAt: number
+  /** Of an imported comment: what an export must give back in place of, or beside, the fields above. */
+  readonly extra?: Extra | undefined
+}
+
+/** Fields under their names in Beads. */
+export type Extra = Readonly<Record<string, Json>>
+
+/** An edge from an imported bead. */
+export interface Link {
+  readonly to: string
+  readonly type: string
+  readonly extra?: Extra | undefined
+}
+
+/** What an export needs in order to give an imported bead back as it came. */
+export interface Origin {
+  /** The bead has not been changed here for as long as this is its `updatedAt`. */
+  readonly updatedAt: number
+  /** Times that were given in another zone or precision than ours, by field. */
+  readonly times?: Readonly<Record<string, string>> | undefined
+  /** The metadata keys whose values were JSON other than text. */
+  readonly typed?: ReadonlyArray<string> | undefined
+  readonly links?: ReadonlyArray<Link> | undefined
 }
 
 /** Fields that few beads have. Times are in milliseconds since the epoch. */
@@ -78,7 +103,12 @@ export interface Details {
   /** Oldest first. */
   readonly comments?: ReadonlyArray<Comment> | undefined
   /** The fields of an imported bead that mean nothing here, under their names in Beads. JSON output gives them back. */
-  readonly extra?: Readonly<Record<string, Json>> | undefined
+  readonly extra?: Extra | undefined
+  readonly origin?: Origin | undefined
+  /** Imported edges to beads that are not in the store. They block nothing. */
+  readonly loose?: ReadonlyArray<Link> | undefined
+  /** The status that it was imported with, where `blocked` stands in for that. */
+  readonly givenStatus?: string | undefined
   readonly closeReason?: string | undefined
   readonly createdBy?: string | undefined
   readonly ephemeral?: boolean | undefined
@@ -125,7 +155,7 @@ export interface Bead {
   readonly deferUntil: number | null
   /** When the engine must next look at it, such as at the end of a gate's wait. */
   readonly alarm: number | null
-  /** What keeps it from being claimed or started: `PAUSED`, or the id of a limiter that is full. */
+  /** What keeps it from being claimed or started: `PAUSED`, an import under way, or the id of a limiter that is full. */
   readonly parked: string | null
 
   readonly step: Step | null

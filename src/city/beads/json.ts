@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { GcError } from "../../base/errors.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
-import type { Bead, Comment } from "../../engine/bead.ts"
+import { type Bead, type Comment, isStatus } from "../../engine/bead.ts"
 import { type Edge, EdgeType } from "../../engine/edge.ts"
 import { edgesOf, findBeads } from "../../engine/read/beads.ts"
 import type { Store } from "../../engine/store.ts"
@@ -25,7 +25,7 @@ export interface BeadJson {
   readonly id: string
   readonly title: string
   readonly description: string | undefined
-  readonly status: Bead["status"]
+  readonly status: string
   readonly priority: number
   readonly issue_type: string
   readonly assignee: string | undefined
@@ -105,7 +105,7 @@ export const briefJson = (bead: Bead, needs: ReadonlyArray<Edge> = []): BeadJson
   defer_until: bead.deferUntil === null ? undefined : timestamp(bead.deferUntil),
 })
 
-const gateJson = ({ step, alarm }: Bead): Partial<BeadJson> | undefined =>
+export const gateJson = ({ step, alarm }: Bead): Partial<BeadJson> | undefined =>
   step?.action.kind === "gate"
     ? {
         await_type: step.action.type || undefined,
@@ -115,9 +115,14 @@ const gateJson = ({ step, alarm }: Bead): Partial<BeadJson> | undefined =>
       }
     : undefined
 
+/** A custom status that came with an import is shown as it was given. */
+const shownStatus = ({ status, details: { givenStatus } }: Bead): string =>
+  status === "blocked" && givenStatus !== undefined && !isStatus(givenStatus) ? givenStatus : status
+
 export const fullJson = (bead: Bead, needs: ReadonlyArray<Edge> = []): BeadJson => ({
   ...bead.details.extra,
   ...briefJson(bead, needs),
+  status: shownStatus(bead),
   acceptance_criteria: bead.details.acceptanceCriteria || undefined,
   owner: bead.details.owner || undefined,
   external_ref: bead.details.externalRef || undefined,

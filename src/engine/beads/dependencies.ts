@@ -5,6 +5,7 @@ import { type Edge, EdgeType, isBlocking, isInternal } from "../edge.ts"
 import { EventType } from "../event.ts"
 import { settle } from "../flow/settle.ts"
 import type { Draft } from "../ledger/draft.ts"
+import { updateBead } from "./update.ts"
 
 /** What a bead cannot close without: its blockers, its members, and what its owner waits for before it starts. */
 const awaited = (draft: Draft, id: string): Array<string> => {
@@ -72,8 +73,17 @@ export const setParent = (draft: Draft, id: string, parent: string): void => {
   if (parent !== "") addDependency(draft, { from: id, to: parent, type: EdgeType.parentChild })
 }
 
+/** Removes the imported edges to a bead that is not here. False if there are none. */
+const dropLoose = (draft: Draft, from: string, to: string): boolean => {
+  const { loose } = draft.get(from).details
+  if (!loose?.some((link) => link.to === to) || draft.find(to)) return false
+  updateBead(draft, from, { details: { loose: loose.filter((link) => link.to !== to) } })
+  return true
+}
+
 /** Removes every edge that a user could have added from `from` to `to`. */
 export const removeDependency = (draft: Draft, from: string, to: string): void => {
+  if (dropLoose(draft, from, to)) return
   const [bead, other] = draft.getAll([from, to])
   const edges = draft.needs(from).filter((edge) => edge.to === to && !isInternal(edge))
   if (edges.length === 0) throw new Refusal("not_found", `${from} does not depend on ${to}.`)

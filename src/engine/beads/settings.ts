@@ -1,11 +1,11 @@
-// What `bd config set` and `bd remember` keep. Each is one record for the beads of one prefix: a city's, or a rig's.
+// What `bd config set`, `bd remember` and `bd import` keep. Each is one record for one prefix: a city's, or a rig's.
 import { Refusal } from "../../base/errors.ts"
 import { checkSize } from "../../base/json.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { findOwn, ownOf, putOwn } from "../own.ts"
 import type { StoreService } from "../store.ts"
 
-export type Book = "config" | "memories"
+export type Book = "config" | "memories" | "imports"
 
 /** Sorted by key. */
 export type Entries = ReadonlyArray<readonly [key: string, value: string]>
@@ -16,6 +16,9 @@ export const readEntries = async (store: StoreService, book: Book, prefix: strin
   const [record] = await store.beads([recordId(book, prefix)])
   return record ? ownOf<Entries>(record).state : []
 }
+
+export const findEntry = (draft: Draft, book: Book, prefix: string, key: string): string | undefined =>
+  findOwn<Entries>(draft, recordId(book, prefix))?.state.find(([other]) => other === key)?.[1]
 
 /** Sets an entry or, with no value, removes it. Gives the value that it had. */
 export const putEntry = (

@@ -84,6 +84,7 @@ export const updateBead = (draft: Draft, id: string, patch: Patch, authority: Au
         ...details,
         startedAt: bead.details.startedAt ?? (status === "in_progress" ? draft.now : undefined),
         displaced: displacedAfter(bead, metadata, authority),
+        givenStatus: status === undefined ? bead.details.givenStatus : undefined,
       },
       // Always later than before, so that "written to since" is exact.
       updatedAt: Math.max(draft.now, bead.updatedAt + 1),
