@@ -74,7 +74,7 @@ it("ends with the newest records and the right beads ready, however they are div
         run(
           Effect.gen(function* () {
             const parts: Array<Array<Line>> = [[], [], [], []]
-            for (const line of [...older, ...newer]) parts[turns.next().value]!.push(line)
+            for (const line of [...older, ...newer]) parts[turns.next().value as number]!.push(line)
             for (const part of parts) yield* load(part)
             expect(yield* dump(IDS)).toEqual(newer)
             const open = newer.filter(({ status }) => status === "open")
@@ -102,6 +102,16 @@ it("offers no bead before its blocker has arrived, and finishes when it is run a
       expect(yield* ready).toEqual([])
       expect(yield* load(lines)).toMatchObject({ created: 1, unchanged: 2, loose: 1 })
       expect(yield* ready).toEqual(["a-2", "a-3"])
+    }),
+  ))
+
+it("offers no bead that is pinned or has a custom status, and gives each back as it came", () =>
+  run(
+    Effect.gen(function* () {
+      const lines = [issue("a-1", { pinned: true }), issue("a-2", { status: "review" }), issue("a-3")]
+      expect(yield* load(lines)).toMatchObject({ pinned: { names: ["a-1"] }, customStatuses: { names: ["review"] } })
+      expect(yield* ready).toEqual(["a-3"])
+      expect(yield* dump(["a-1", "a-2", "a-3"])).toEqual(lines)
     }),
   ))
 

@@ -32,7 +32,7 @@ export const parsed = (text: string): Array<Line> =>
     .split("\n")
     .filter(Boolean)
     .map((line) => {
-      const fields = JSON.parse(line)
+      const fields = JSON.parse(line) as Record<string, unknown>
       for (const key of ["_type", "dependency_count", "dependent_count", "comment_count", "parent"]) delete fields[key]
       return fields
     })

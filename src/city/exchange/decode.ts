@@ -75,7 +75,9 @@ const readBead = (fields: Fields, given: string, line: string, number: number): 
   for (const key of DERIVED) fields.any(key)
   const rawMetadata = fields.any("metadata") ?? {}
   const [metadata, typed] = readMetadata(isObject(rawMetadata) ? rawMetadata : {}, line)
-  const isHeld = !isStatus(given) || (given !== "closed" && workflowOf(id, metadata) !== undefined)
+  // Beads keeps a bead with the pinned flag from being ready, whatever its status.
+  const isPinned = given === "open" && fields.peek("pinned") === true
+  const isHeld = !isStatus(given) || isPinned || (given !== "closed" && workflowOf(id, metadata) !== undefined)
   const [created, updated, closed] = [fields.time("created_at"), fields.time("updated_at"), fields.time("closed_at")]
   const [createdAt, updatedAt] = [created ?? updated ?? 0, updated ?? created ?? 0]
   const labels = fields.list("labels", (label, path) => {

@@ -43,6 +43,11 @@ export class Fields {
     return this.object[key] ?? undefined
   }
 
+  /** Leaves the field among the rest. */
+  peek(key: string): Json | undefined {
+    return this.object[key]
+  }
+
   text(key: string): string | undefined {
     return this.checked(key, (value) => typeof value === "string", "text") || undefined
   }

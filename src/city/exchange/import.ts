@@ -55,8 +55,9 @@ export const checkSource = (source: Source): Effect.Effect<Checked, GcError, Sco
     const [entries, counts] = [new Map<string, Entry>(), { beads: 0, tombstones: 0 }]
     const take = (text: string, number: number): void => {
       const line = decodeLine(text, number)
-      if (line.kind === "tombstone") return void counts.tombstones++
-      if (line.kind === "entry") return void entries.set(`${line.entry.book} ${line.entry.key}`, line.entry)
+      if (line.kind === "tombstone") counts.tombstones++
+      if (line.kind === "entry") entries.set(`${line.entry.book} ${line.entry.key}`, line.entry)
+      if (line.kind !== "bead") return
       counts.beads++
       beads.add(line.bead)
       if (line.bead.id.includes(".")) dotted.add([line.bead.id, number])
@@ -108,6 +109,7 @@ export interface Report extends Readonly<Record<Fate, number>> {
   /** Named by the status. */
   readonly customStatuses: Sample
   readonly gates: Sample
+  readonly pinned: Sample
   /** Beads whose ids put them in another rig, or in the city. */
   readonly elsewhere: Sample
 }
@@ -141,15 +143,19 @@ export const importChecked = (
       workflows: new Sample(),
       customStatuses: new Sample(),
       gates: new Sample(),
+      pinned: new Sample(),
       elsewhere: new Sample(),
     }
     const note = ({ id, type, status, metadata, details: { givenStatus } }: Arrival, fate: Fate): void => {
       counts[fate]++
       if (fate === "kept") return
       if (!belongsTo(place, id)) samples.elsewhere.add(id)
-      if (givenStatus === undefined) return void (type === "gate" && status !== "closed" && samples.gates.add(id))
-      if (isStatus(givenStatus)) samples.workflows.add(workflowOf(id, metadata)!)
-      else samples.customStatuses.add(givenStatus)
+      const workflow = workflowOf(id, metadata)
+      if (givenStatus === undefined) {
+        if (type === "gate" && status !== "closed") samples.gates.add(id)
+      } else if (!isStatus(givenStatus)) samples.customStatuses.add(givenStatus)
+      else if (workflow === undefined) samples.pinned.add(id)
+      else samples.workflows.add(workflow)
     }
     const unfinished = yield* spool<string>()
     for (const batch of beads.batches()) {

@@ -27,6 +27,7 @@ const warningsOf = (report: Report): Array<string> => {
       "Beads of unfinished workflows",
       "No run stands behind them, so they are blocked. Sling the work again and close them, or free a step with: gc bd update ID --status open",
     ),
+    ...about(report.pinned, "Open beads with the pinned flag", "They are blocked, so that nobody takes them as work."),
     ...about(report.gates, "Open gates", "Nothing here watches them. Close each when its wait is over."),
     ...about(
       report.customStatuses,
