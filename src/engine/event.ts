@@ -7,6 +7,7 @@ export const EventType = {
   beadDeleted: "bead.deleted",
   /** A queue worker's claim has ended without its result. */
   claimRevoked: "bead.claim_revoked",
+  beadsImported: "beads.imported",
   convoyCreated: "convoy.created",
   convoyClosed: "convoy.closed",
   checkRan: "check.ran",

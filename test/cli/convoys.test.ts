@@ -75,3 +75,26 @@ it("gives a metadata key to one of several who swap it at once", async () => {
   })
   expect((await city.gc(...swap("x", "rig:shop"))).stderr).toContain("is not in rig:shop")
 })
+
+it("offers nothing below a blocked parent, unless that waits only for its own children", async () => {
+  const city = makeCity()
+  const bead = (id: string, ...needs: Array<[string, string]>) =>
+    JSON.stringify({
+      id,
+      title: id,
+      dependencies: needs.map(([type, to]) => ({ issue_id: id, depends_on_id: to, type })),
+    })
+  const lines = [
+    bead("tc-first"),
+    bead("tc-epic", ["blocks", "tc-first"]),
+    bead("tc-part", ["parent-child", "tc-epic"]),
+    bead("tc-bit", ["parent-child", "tc-part"]),
+    bead("tc-sum", ["blocks", "tc-term"]),
+    bead("tc-term", ["parent-child", "tc-sum"]),
+  ]
+  await city.with({ stdin: lines.join("\n") }).ok("bd", "import", "-")
+  const ready = async () => (await city.json<Array<{ id: string }>>("bd", "ready")).map(({ id }) => id).sort()
+  expect(await ready()).toEqual(["tc-first", "tc-term"])
+  await city.ok("bd", "close", "tc-first")
+  expect(await ready()).toEqual(["tc-bit", "tc-epic", "tc-part", "tc-term"])
+})

@@ -40,7 +40,8 @@ const MIGRATIONS: ReadonlyArray<(dialect: Dialect) => ReadonlyArray<string>> = [
       notes ${text} NOT NULL,
       description ${text} NOT NULL
     )${churning}`,
-    `CREATE INDEX gc_beads_live ON gc_beads (phase, route, priority, serial)${whereSet("phase")}`,
+    // With the id, SQLite passes over other rigs' beads without reading their rows.
+    `CREATE INDEX gc_beads_live ON gc_beads (phase, route, priority, serial${singleWriter ? ", id" : ""})${whereSet("phase")}`,
     // A step with no assignee or label is in neither. A server would open both for every write all the same.
     ...(singleWriter
       ? [

@@ -9,6 +9,7 @@ import { type NewBead, createBead, idSource } from "../../engine/beads/create.ts
 import { addDependency, setParent } from "../../engine/beads/dependencies.ts"
 import { type Patch, claimBead, closeBead, updateBead } from "../../engine/beads/update.ts"
 import { type Edge, EdgeType } from "../../engine/edge.ts"
+import { OWNED } from "../../engine/flow/convoys.ts"
 import { type Ledger, commit } from "../../engine/ledger.ts"
 import { type Draft, noSuchBead } from "../../engine/ledger/draft.ts"
 import type { Caller } from "../caller.ts"
@@ -92,9 +93,6 @@ export const close = (
   commit((draft) => draft.getAll(ids).map(({ id }) => closeBead(draft, id, { ...options, session })))
 
 export const MERGE_STRATEGIES = ["direct", "mr", "local"] as const
-
-/** A convoy with this label is closed by its owner, not by its last member. */
-export const OWNED = "owned"
 
 export interface ConvoyRequest {
   readonly title: string

@@ -8,6 +8,7 @@ import { checkSize } from "../../base/json.ts"
 import { isStatus } from "../../engine/bead.ts"
 import { adopt, type Arrival, type Fate, tieUp } from "../../engine/beads/adopt.ts"
 import { findEntry, putEntry } from "../../engine/beads/settings.ts"
+import { EventType } from "../../engine/event.ts"
 import { commit, type Ledger } from "../../engine/ledger.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
 import { findBeads } from "../../engine/read/beads.ts"
@@ -19,8 +20,6 @@ import { badLine } from "./lines.ts"
 import { markImported } from "./notice.ts"
 import type { Source } from "./source.ts"
 import { Spool } from "./spool.ts"
-
-const IMPORTED = "beads.imported"
 
 /** Things of one sort that the user should hear of, and the first few by name. */
 export class Sample {
@@ -168,7 +167,7 @@ export const importChecked = (
       markImported(draft, place)
       const { created, updated } = counts
       if (created + updated > 0)
-        draft.emit(IMPORTED, { id: prefix, runId: null }, { source: source.name, created, updated })
+        draft.emit(EventType.beadsImported, { id: prefix, runId: null }, { source: source.name, created, updated })
     })
     return { ...counts, ...added, ...samples }
   })

@@ -43,7 +43,7 @@ already has, this only records where it is on this machine.`,
         yield* printError(
           `warning: rig ${name} exists, so --include, --default-branch and --start-suspended have no effect`,
         )
-      const adopted = flags.adopt ? "\nIts .beads/ is unchanged, and the beads there are not imported." : ""
+      const adopted = flags.adopt ? "\nIts .beads/ is unchanged. To bring its beads over, run there: gc bd import" : ""
       yield* reportEdit(flags, {
         command: "rig add",
         message: `${isNew ? "Added rig" : "Rig"} ${name} ${isNew ? "" : "is "}at ${path}, with the prefix ${prefix}${adopted}`,

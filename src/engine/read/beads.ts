@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import { attemptPromise } from "../../base/attempt.ts"
 import type { GcError } from "../../base/errors.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
-import { type Bead, isControl, isOwn } from "../bead.ts"
-import { type Edge, EdgeType, isInternal } from "../edge.ts"
+import { type Bead, isClosed, isControl, isOwn } from "../bead.ts"
+import { type Edge, EdgeType, isBlocking, isInternal } from "../edge.ts"
 import { noSuchRun } from "../flow/runs.ts"
 import { noSuchBead } from "../ledger/draft.ts"
 import { type BeadScan, Store, type StoreService } from "../store.ts"
@@ -59,6 +59,8 @@ export interface BeadQuery extends Omit<BeadScan, "metadataHints" | "labelHints"
   readonly labels?: ReadonlyArray<string> | undefined
   /** Any other condition. */
   readonly where?: ((bead: Bead) => boolean) | undefined
+  /** One that must ask the store, for a page at a time. */
+  readonly narrow?: ((store: StoreService, beads: Array<Bead>) => Promise<Array<Bead>>) | undefined
 }
 
 /** Without `phases` this looks at closed beads too, and so costs more as history grows. */
@@ -66,6 +68,7 @@ export const listBeads = ({
   metadata = {},
   labels = [],
   where,
+  narrow,
   ...query
 }: BeadQuery): Effect.Effect<Array<Bead>, GcError, Store> =>
   withStore(async (store) => {
@@ -87,11 +90,44 @@ export const listBeads = ({
     // Conditions that the store cannot check may thin a page out, so ask for more until it is full.
     for (let limit = query.limit; ; limit *= 8) {
       const scanned = await store.scan({ ...scan, limit })
-      const beads = scanned.filter(matches)
+      const beads = narrow ? await narrow(store, scanned.filter(matches)) : scanned.filter(matches)
       if (limit === undefined || scanned.length < limit || beads.length >= query.limit!)
         return beads.slice(0, query.limit)
     }
   })
+
+/** As in Beads, what blocks a plain bead holds back all below it. */
+const withFreeParents = async (store: StoreService, beads: Array<Bead>): Promise<Array<Bead>> => {
+  const isPlain = ({ runId }: Bead): boolean => runId === null
+  const children = new Map<string, Array<string>>()
+  const held = new Set<string>()
+  for (let level = beads.filter(isPlain); level.length > 0;) {
+    const edges = await store.edges(
+      "from",
+      level.map(({ id }) => id),
+    )
+    const unread: Array<string> = []
+    for (const { from, to } of edges.filter(({ type }) => type === EdgeType.parentChild)) {
+      if (!children.has(to)) children.set(to, (unread.push(to), []))
+      children.get(to)!.push(from)
+    }
+    level =
+      unread.length === 0 ? [] : (await store.beads(unread)).filter((parent) => isPlain(parent) && !isClosed(parent))
+    for (const parent of level) if (parent.blockers > 0 && !(await waitsOnlyBelow(store, parent))) held.add(parent.id)
+  }
+  for (const id of held) for (const child of children.get(id) ?? []) held.add(child)
+  return beads.filter(({ id }) => !held.has(id))
+}
+
+/** A parent that waits only for its own children must not hold them back. */
+const waitsOnlyBelow = async (store: StoreService, { id }: Bead): Promise<boolean> => {
+  const needs = (await store.edges("from", [id])).filter(isBlocking).map(({ to }) => to)
+  const own = new Set(
+    (await store.edges("to", [id])).flatMap(({ from, type }) => (type === EdgeType.parentChild ? from : [])),
+  )
+  const outside = new Set(needs.filter((need) => !own.has(need)))
+  return (await store.beads([...outside])).every((need) => !outside.has(need.id) || isClosed(need))
+}
 
 /** Beads that can be worked on now. With `controls`, also the checks that are due and that no worker has taken. */
 export const readyBeads = (
@@ -104,5 +140,10 @@ export const readyBeads = (
       (bead.task === null || isControl(bead)) &&
       (query.ephemeral === true || !bead.details.ephemeral) &&
       (query.where?.(bead) ?? true)
-    return listBeads({ ...query, phases: query.controls ? ["ready", "queued"] : ["ready"], where })
+    return listBeads({
+      ...query,
+      phases: query.controls ? ["ready", "queued"] : ["ready"],
+      where,
+      narrow: withFreeParents,
+    })
   })
