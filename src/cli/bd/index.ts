@@ -3,8 +3,7 @@ import { withBeadsFlags } from "./globals.ts"
 
 const group = command({
   summary: "Create, find and close beads",
-  hidden: ["--version"],
-  hidden: ["new", "view", "done", "stats"],
+  hidden: ["--version", "new", "view", "done", "stats"],
   subcommands: {
     create: async () => (await import("./create.ts")).create,
     show: async () => (await import("./show.ts")).show,
