@@ -4,7 +4,7 @@ import { formatDiagnostic } from "../base/diagnostic.ts"
 import { Refusal } from "../base/errors.ts"
 import { findAgent, readRoster } from "../city/config/agents.ts"
 import { mcpCatalog } from "../city/packs/mcp.ts"
-import { withoutCredentials } from "../city/packs/source.ts"
+import { withoutCredentials } from "../city/credentials.ts"
 import { type Command, command } from "./frontend/command.ts"
 import * as flag from "./frontend/flag.ts"
 import { columns, print, printError, printResult } from "./output.ts"
@@ -14,8 +14,12 @@ const list = command({
   summary: "List the MCP servers of an agent",
   details: "Variables and headers are shown by name only, since their values may be secrets.",
   examples: ["gc mcp list --agent shop/worker"],
-  flags: { name: flag.text("--agent NAME", "The agent (required)"), json: flag.json },
-  run: ({ name, json }) =>
+  flags: {
+    name: flag.text("--agent NAME", "The agent (required)"),
+    showSecrets: flag.boolean("--show-secrets", "Print the keys and passwords in URLs and arguments"),
+    json: flag.json,
+  },
+  run: ({ name, showSecrets, json }) =>
     Effect.gen(function* () {
       const { city, rig } = yield* currentPlace
       if (!name) return yield* Effect.fail(new Refusal("invalid_argument", "servers differ by agent. Pass --agent."))
@@ -25,7 +29,9 @@ const list = command({
       const { provider, target, workDir } = catalog
       const servers = catalog.servers.map(({ env, headers, url, ...server }) => ({
         ...server,
-        url: url && withoutCredentials(url),
+        url: showSecrets ? url : url && withoutCredentials(url),
+        command: showSecrets ? server.command : server.command && withoutCredentials(server.command),
+        args: showSecrets ? server.args : withoutCredentials(server.args),
         env_keys: Object.keys(env).toSorted(),
         header_keys: Object.keys(headers).toSorted(),
       }))

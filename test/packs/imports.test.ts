@@ -132,7 +132,7 @@ it("installs a real city's built-in imports with no git, and leaves its lock alo
   cpSync(sharedPath("conformance/cities/swarm"), join(world.path, "café town"), { recursive: true })
   const lock = world.read("packs.lock")
   const withoutGit = world.with({ env: { PATH: "" } })
-  expect(await withoutGit.ok("import", "install")).toBe("Installed 2 remote import(s)\n")
+  expect(await withoutGit.ok("import", "install")).toBe("Installed 0 remote import(s)\n")
   await withoutGit.ok("import", "check")
   expect(world.read("packs.lock")).toBe(lock)
 })

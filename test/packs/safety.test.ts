@@ -4,9 +4,10 @@ import type { AddressInfo } from "node:net"
 import { join } from "node:path"
 import fc from "fast-check"
 import { expect, it, onTestFinished } from "vitest"
-import { filesBelow } from "../../src/city/packs/confine.ts"
+import { withoutCredentials } from "../../src/city/credentials.ts"
+import { filesBelow } from "../../src/city/packs/walk.ts"
 import { type Credential, credentialFor } from "../../src/city/packs/credentials.ts"
-import { parseRemote, remoteProblem, withoutCredentials } from "../../src/city/packs/source.ts"
+import { parseRemote, remoteProblem } from "../../src/city/packs/source.ts"
 import { importing, makeWorld, packFiles } from "./world.ts"
 
 const serve = async (answer: (request: IncomingMessage, response: ServerResponse) => void): Promise<string> => {

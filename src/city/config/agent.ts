@@ -1,9 +1,10 @@
 // One agent. What routing needs is read at once, and the rest only when it is asked for.
 import { existsSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
+import { checkoutOf, confined } from "../../base/fetched.ts"
 import { type Composition, allPacks, packsServing } from "./composition.ts"
 import { AGENT_FILE, type Definition, addressOf } from "./definitions.ts"
-import type { Pack } from "./packs.ts"
+import { type Pack, corePackPath } from "./packs.ts"
 import { type AgentPatch, layersOf } from "./patches.ts"
 import { Section } from "./section.ts"
 import { Settings } from "./settings.ts"
@@ -137,19 +138,30 @@ export class Agent {
     const [setter, written] = [this.settings.setter(key), this.settings.text(key)]
     if (!setter || !written) {
       if (this.isImplicit || (setter && setter !== this.definition.table)) return undefined
-      return CONVENTIONS[key].map((name) => join(this.configDir, "agents", this.name, name)).find(existsSync)
+      const found = CONVENTIONS[key].map((name) => join(this.configDir, "agents", this.name, name)).find(existsSync)
+      return found && confined(found)
     }
     const [, packName, rest] = /^([^/:.][^/:]*)?\/\/(.*)$/s.exec(written) ?? []
-    if (rest === undefined)
-      return resolve(basename(setter.file) === AGENT_FILE ? this.configDir : dirname(setter.file), written)
-    if (packName === undefined) return join(this.#composition.city.path, rest)
-    if (rest.split("/").includes("..")) setter.fail(key, `may not leave the pack "${packName}"`)
-    const named = allPacks(this.#composition).filter(({ config }) => config.section("pack").text("name") === packName)
+    if (rest === undefined) {
+      const base = basename(setter.file) === AGENT_FILE ? this.configDir : dirname(setter.file)
+      return confined(resolve(base, written), setter.file)
+    }
+    if (packName !== undefined && rest.split("/").includes(".."))
+      setter.fail(key, `may not leave the pack "${packName}"`)
+    const root = packName === undefined ? this.#composition.city.path : this.#packNamed(packName, setter, key)
+    if (checkoutOf(setter.file) && !checkoutOf(root) && root !== corePackPath())
+      setter.fail(key, `of a fetched pack may name only fetched or built-in packs: "${written}"`)
+    return confined(join(root, rest))
+  }
+
+  #packNamed(name: string, setter: Section, key: PathKey): string {
+    const named = allPacks(this.#composition).filter(({ config }) => config.section("pack").text("name") === name)
     const [path, ...others] = new Set(named.map((pack) => pack.path))
-    if (path !== undefined && others.length === 0) return join(path, rest)
-    return setter.fail(
-      key,
-      `names the pack "${packName}", and ${path ? "several imports have" : "no import has"} that name`,
-    )
+    if (path !== undefined && others.length === 0) return path
+    const absence =
+      this.#composition.unavailable.length > 0
+        ? 'no installed import has that name. Run "gc import install".'
+        : "no import has that name"
+    return setter.fail(key, `names the pack "${name}", and ${path ? "several imports have that name" : absence}`)
   }
 }

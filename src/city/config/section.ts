@@ -21,7 +21,8 @@ const isListOf =
 export class Section {
   readonly file: string
   readonly #document: Document | undefined
-  readonly #path: ReadonlyArray<string | number>
+  /** Where the table is in its file. */
+  readonly path: ReadonlyArray<string | number>
   readonly #table: Table
   /** How the file spells a key that `select` renamed. */
   #spellings: Readonly<Record<string, string>> = {}
@@ -34,7 +35,7 @@ export class Section {
   ) {
     this.file = file
     this.#document = document
-    this.#path = path
+    this.path = path
     this.#table = table
   }
 
@@ -66,13 +67,13 @@ export class Section {
   select(names: Readonly<Record<string, string>>, change = (value: unknown): unknown => value): Section {
     const present = Object.entries(names).filter(([, old]) => this.has(old))
     const table = Object.fromEntries(present.map(([name, old]) => [name, change(this.#table[old])]))
-    const selection = new Section(this.file, this.#document, this.#path, table)
+    const selection = new Section(this.file, this.#document, this.path, table)
     selection.#spellings = Object.fromEntries(present)
     return selection
   }
 
   #pathOf(key: string): ReadonlyArray<string | number> {
-    return [...this.#path, Object.hasOwn(this.#spellings, key) ? this.#spellings[key]! : key]
+    return [...this.path, Object.hasOwn(this.#spellings, key) ? this.#spellings[key]! : key]
   }
 
   /** With the tables around it: `daemon.patrol_interval`. */
@@ -145,12 +146,12 @@ export class Section {
   }
 
   section(key: string): Section {
-    return new Section(this.file, this.#document, [...this.#path, key], this.#get(key, isTable, "a table") ?? {})
+    return new Section(this.file, this.#document, [...this.path, key], this.#get(key, isTable, "a table") ?? {})
   }
 
   sections(key: string): ReadonlyArray<Section> {
     const tables = this.#get(key, isListOf(isTable), `a list of tables, each under [[${key}]]`) ?? []
-    return tables.map((table, at) => new Section(this.file, this.#document, [...this.#path, key, at], table))
+    return tables.map((table, at) => new Section(this.file, this.#document, [...this.path, key, at], table))
   }
 
   /** Paths are relative to the file that holds them. */

@@ -121,7 +121,10 @@ export const initCity = (request: NewCity, dryRun: boolean): Installation<MadeCi
         name: city.name,
         kept,
         files: [...Object.keys(files), ...absent.filter(isThere), ...known.files],
-        warnings: [...installed.warnings.map(formatDiagnostic), ...known.warnings],
+        warnings: [
+          ...installed.warnings.map((warning) => formatDiagnostic(warning).replace(/(^|: )warning: /, "$1")),
+          ...known.warnings,
+        ],
       }
     }).pipe(Effect.onError(() => Effect.sync(() => scaffold.undo())))
   })

@@ -10,7 +10,7 @@ import { ORDER, ORDER_OVERRIDE } from "../config/keys/order.ts"
 import { type OrderLayer, orderLayers } from "../config/order-layers.ts"
 import type { Rig } from "../config/rigs.ts"
 import { lastSet, Section } from "../config/section.ts"
-import { HOUSEKEEPING } from "./housekeeping.ts"
+import { HOUSEKEEPING, isLeftUndone } from "./housekeeping.ts"
 import { type Order, type OrderSource, readOrder, setter, unknownKeys } from "./order.ts"
 import { flawFinder } from "./unworkable.ts"
 
@@ -146,7 +146,12 @@ export const readCatalog = (city: City): Catalog => {
     const [name, all] = [override.requiredText("name"), [...sources.values()]]
     if (skipped.has(name) || all.some((source) => targets(override, source))) continue
     if ([...broken.keys()].some((key) => unscoped(key) === name)) continue
-    if (HOUSEKEEPING.has(name) && !all.some((source) => source.name === name)) continue
+    if (HOUSEKEEPING.has(name) && !all.some((source) => source.name === name)) {
+      const message = `the order "${name}" never fires here: ${HOUSEKEEPING.get(name)}.`
+      if (isLeftUndone(name) && override.boolean("enabled") !== false)
+        problems.push(override.diagnostic("name", message, "warning"))
+      continue
+    }
     // Its order may be in a pack that is not on this machine.
     if (compose(city).unavailable.length > 0) problems.push(unmatched(override, all, "warning"))
     else strays.push(unmatched(override, all, "error"))

@@ -1,11 +1,20 @@
 // The orders of Gas City's core, bd and dolt packs. Cities name them in their config, but here none is ever fired.
 
-const GROUPS: ReadonlyArray<readonly [names: string, why: string]> = [
+type Groups = ReadonlyArray<readonly [names: string, why: string]>
+
+const NEEDLESS: Groups = [
   ["gate-sweep", "a worker ends each gate when its time comes"],
   ["cross-rig-deps", "rigs share one store, so closing a bead unblocks those of other rigs at once"],
   ["orphan-sweep", "the engine takes back the steps of a worker that has died"],
   ["order-tracking-sweep wisp-compact reaper mol-dog-reaper", "a worker clears old data, as [retention] says"],
   ["beads-health", 'the engine reconnects to its store by itself, and "gc beads health" checks it'],
+  [
+    "dolt-health dolt-remotes-patrol mol-dog-backup mol-dog-compactor mol-dog-doctor mol-dog-phantom-db mol-dog-stale-db",
+    "there is no Dolt server to look after",
+  ],
+]
+
+const NOT_DONE: Groups = [
   ["jsonl-export mol-dog-jsonl", "gc keeps no archive of the store. Write an order of your own for backups"],
   ["prune-branches", "gc deletes no git branches"],
   [
@@ -13,13 +22,12 @@ const GROUPS: ReadonlyArray<readonly [names: string, why: string]> = [
       "notify-on-human-gate-creation renudge-stale-human-gates",
     "gc does not start agents, or send them nudges or mail",
   ],
-  [
-    "dolt-health dolt-remotes-patrol mol-dog-backup mol-dog-compactor mol-dog-doctor mol-dog-phantom-db mol-dog-stale-db",
-    "there is no Dolt server to look after",
-  ],
 ]
+
+/** Whether nothing here does the work of this housekeeping order. */
+export const isLeftUndone = (name: string): boolean => NOT_DONE.some(([names]) => names.split(" ").includes(name))
 
 /** Why no order of each name is needed. A city's own order of the same name is an ordinary one. */
 export const HOUSEKEEPING: ReadonlyMap<string, string> = new Map(
-  GROUPS.flatMap(([names, why]) => names.split(" ").map((name) => [name, why] as const)),
+  [...NEEDLESS, ...NOT_DONE].flatMap(([names, why]) => names.split(" ").map((name) => [name, why] as const)),
 )

@@ -12,7 +12,7 @@ const IN_SETTING =
   /(?:^|[\s;?&])(?:\w*password|passwd|pwd)\s*=\s*(?:'((?:\\.|[^'\\])*)'|"([^"]*)"|\{([^}]*)\}|([^\s;&]+))/gi
 /** Shorter values are settings such as `1`, and hiding those would garble the output. */
 const SHORTEST_SECRET = 4
-const REDACTED = "[redacted]"
+export const REDACTED = "[redacted]"
 
 export const isSecretName = (name: string): boolean => SECRET_WORD.test(name) || SECRET_PART.test(name)
 

@@ -2,6 +2,7 @@
 import { existsSync, realpathSync } from "node:fs"
 import { dirname, join, relative, resolve } from "node:path"
 import { pathToFileURL } from "node:url"
+import { withoutCredentials } from "../credentials.ts"
 import { Refusal } from "../../base/errors.ts"
 import { type City, readCity } from "../config/city.ts"
 import { Section } from "../config/section.ts"
@@ -12,7 +13,7 @@ import { type Git, unlessRefused, withGit } from "./git.ts"
 import { localPath } from "./graph.ts"
 import { declaredImports, tableOf } from "./imports.ts"
 import { type Installation, type Installed, install } from "./install.ts"
-import { NAMED_PACKS, builtInOf, isRemote, nameFor, parseRemote, remoteProblem, withoutCredentials } from "./source.ts"
+import { NAMED_PACKS, builtInOf, isRemote, nameFor, parseRemote, remoteProblem } from "./source.ts"
 import { compatibleWith, releases, satisfies } from "./versions.ts"
 
 export interface Addition {

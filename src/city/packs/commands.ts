@@ -4,7 +4,8 @@ import { basename, join, resolve } from "node:path"
 import { withTools } from "../../engine/tools.ts"
 import type { City } from "../config/city.ts"
 import { Section } from "../config/section.ts"
-import { escapes, foldersIn, isWithin } from "./confine.ts"
+import { escapes, isWithin } from "./confine.ts"
+import { foldersIn } from "./walk.ts"
 import type { Pack } from "./graph.ts"
 
 export interface PackCommand {

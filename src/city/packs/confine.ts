@@ -1,20 +1,15 @@
 // No path in a fetched pack may lead out of its repository. Packs of one repository may share files.
-import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs"
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs"
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
 import { readDocument } from "../../base/document.ts"
 import { Refusal } from "../../base/errors.ts"
 import { Section } from "../config/section.ts"
+import { filesBelow, foldersIn } from "./walk.ts"
 
 export const isWithin = (root: string, path: string): boolean => `${path}${sep}`.startsWith(`${root}${sep}`)
 
 export const escapes = (root: string, base: string, written: string): boolean =>
   isAbsolute(written) || written.startsWith("~") || !isWithin(root, resolve(base, written))
-
-/** The folders in a directory, less those that a leading `.` or `_` sets aside. */
-export const foldersIn = (directory: string): Array<string> =>
-  (existsSync(join(directory, sep)) ? readdirSync(directory) : [])
-    .filter((name) => !/^[._]/.test(name) && existsSync(join(directory, name, sep)))
-    .toSorted()
 
 const AGENT_PATHS = ["prompt_template", "session_setup_script", "overlay_dir", "namepool"]
 
@@ -56,14 +51,6 @@ const staysInside = (root: string, path: string): boolean => {
   }
   return true
 }
-
-/** The files and links below a directory, without git's own. Links are not followed. */
-export const filesBelow = (directory: string): Array<{ readonly path: string; readonly isLink: boolean }> =>
-  readdirSync(directory, { withFileTypes: true }).flatMap((entry) => {
-    const path = join(directory, entry.name)
-    if (entry.name === ".git") return []
-    return entry.isDirectory() ? filesBelow(path) : [{ path, isLink: entry.isSymbolicLink() }]
-  })
 
 const descriptionFiles = (value: unknown): Array<string> =>
   Object.entries(typeof value === "object" && value !== null ? value : {}).flatMap(([key, inner]) =>

@@ -2,13 +2,13 @@
 import { randomUUID } from "node:crypto"
 import { devNull } from "node:os"
 import * as Effect from "effect/Effect"
+import { withoutCredentials } from "../credentials.ts"
 import { attemptPromise } from "../../base/attempt.ts"
 import { readText } from "../../base/document.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { type ProcessResult, type ProcessSpec, Processes, type ProcessesService } from "../../engine/processes.ts"
 import { type Credential, DEFAULT_USERNAME, allCredentials, credentialFor } from "./credentials.ts"
 import { localPath } from "./graph.ts"
-import { withoutCredentials } from "./source.ts"
 
 export interface Git {
   /** The output of a command that needs no network. Throws a `Refusal` with git's words if it fails. */

@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs"
 import { homedir } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import { fileURLToPath } from "node:url"
+import { withoutCredentials } from "../credentials.ts"
 import type { Diagnostic } from "../../base/diagnostic.ts"
 import { InvalidInput } from "../../base/errors.ts"
 import { LIMITS } from "../../base/limits.ts"
@@ -12,7 +13,7 @@ import { checkoutPath } from "./cache.ts"
 import { confineAgents, escapes } from "./confine.ts"
 import { type Import, importsOfPack } from "./imports.ts"
 import { type Pin, type Pins, isCommit, legacySource, pinAt, readLegacyLock, readLock, shaOf } from "./lock.ts"
-import { builtInOf, isRemote, parseRemote, remoteProblem, withoutCredentials } from "./source.ts"
+import { builtInOf, isRemote, parseRemote, remoteProblem } from "./source.ts"
 
 export interface Pack {
   readonly path: string

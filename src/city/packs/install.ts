@@ -16,8 +16,8 @@ import { resolveImports } from "./resolve.ts"
 export interface Installed {
   /** Each remote source that is fetched, with the pin that it had before. */
   readonly packs: ReadonlyArray<{ readonly import: Import; readonly pin: Pin; readonly before: Pin | undefined }>
-  /** How many sources packs.lock holds. */
-  readonly locked: number
+  /** How many sources are fetched, which the built-in ones are not. */
+  readonly remotes: number
   /** Local packs that are missing, which no install can bring. */
   readonly warnings: ReadonlyArray<Diagnostic>
 }
@@ -54,7 +54,7 @@ export const install = async (git: Git, city: City, plan: Plan): Promise<Install
   applyChanges([...lockChanges(city.path, pins), ...legacyLockChanges(city.path, links), ...changes])
   return {
     packs: [...new Map(packs.map((pack) => [pack.import.legacy ?? pack.import.source, pack])).values()],
-    locked: pins.size,
+    remotes: new Set(packs.flatMap(({ import: { legacy, source } }) => (legacy === undefined ? source : []))).size,
     warnings: links.flatMap((link) => (link.problem ? cannotImport(link.import, link.problem, "warning") : [])),
   }
 }

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync } from "node:fs"
 import { basename, join, sep } from "node:path"
 import { parse } from "smol-toml"
+import { confined } from "../../base/fetched.ts"
 import { readText } from "../../base/document.ts"
 import { InvalidInput, isGcError, messageOf } from "../../base/errors.ts"
 import { fillTemplate } from "../../template/index.ts"
@@ -97,7 +98,7 @@ const serversIn = (layer: Layer, variables: Texts): Array<McpServer> => {
   const files = names.filter((name) => /^[^._].*\.toml$/.test(name)).map((name) => join(layer.directory, name))
   const twice = files.find((file) => files.includes(file.replace(/\.toml$/, ".template.toml")))
   if (twice) throw new InvalidInput([{ severity: "error", file: twice, message: "a template defines this server too" }])
-  return files.map((file) => readServer(file, layer, variables))
+  return files.map((file) => readServer(confined(file), layer, variables))
 }
 
 /** Lowest priority first. */

@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { knownPaths } from "../rigs/whereabouts.ts"
 import { cacheDirectory, checkoutPath } from "./cache.ts"
 import { discard } from "./checkout.ts"
-import { foldersIn } from "./confine.ts"
+import { foldersIn } from "./walk.ts"
 import { readLegacyLock, readLock } from "./lock.ts"
 import { parseRemote } from "./source.ts"
 

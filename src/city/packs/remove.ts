@@ -5,8 +5,9 @@ import { effectivePins, everyLink, follow } from "./graph.ts"
 import { declaredImports, findDeclared, labelOf, tableOf } from "./imports.ts"
 import { lockChanges } from "./lock-changes.ts"
 import { readLock } from "./lock.ts"
+import { strandedPatches } from "./stranded.ts"
 
-/** Removes an import, and the pins that only it needed. It needs no network, and leaves the pack's files alone. */
+/** Removes an import, with the patches and pins that only it needed. It needs no network, and leaves the pack's files alone. */
 export const removeImport = (city: City, name: string, rig: string | undefined): void => {
   const entry = findDeclared(city, name, rig)
   const { binding, section, key, scope } = entry
@@ -16,7 +17,9 @@ export const removeImport = (city: City, name: string, rig: string | undefined):
   const others = declaredImports(city).filter((other) => labelOf(other) !== labelOf(entry))
   const links = everyLink(follow(others, city.path, effectivePins(city.path)))
   const old = readLock(city.path)
+  const stranded = strandedPatches(city, binding)
   applyChanges([editToml(section.file, (edit) => edit.remove([...tableOf(city, scope).path, binding]))])
+  applyChanges(stranded(readCity(city.path)))
 
   // An import in city.toml may have been hiding one of the same name in pack.toml.
   const revealed = declaredImports(readCity(city.path)).filter((other) => labelOf(other) === labelOf(entry))

@@ -1,10 +1,12 @@
 // The skills that packs offer, each a `skills/<name>/SKILL.md`.
 import { existsSync } from "node:fs"
 import { join, relative } from "node:path"
+import { confined } from "../../base/fetched.ts"
 import type { Agent } from "../config/agents.ts"
 import { type Composition, packsServing } from "../config/composition.ts"
 import { corePackPath } from "../config/packs.ts"
-import { foldersIn, isWithin } from "./confine.ts"
+import { isWithin } from "./confine.ts"
+import { foldersIn } from "./walk.ts"
 
 export interface Skill {
   /** An imported one starts with its binding: `ops.review`. */
@@ -22,7 +24,7 @@ export const listSkills = (composition: Composition, rig: string, agent: Agent |
     foldersIn(join(root, "skills")).flatMap((name) => {
       const file = join(root, "skills", name, "SKILL.md")
       const path = isWithin(cityPath, file) ? relative(cityPath, file) : file
-      return existsSync(file) ? { name: prefix + name, source, path } : []
+      return existsSync(confined(file)) ? { name: prefix + name, source, path } : []
     })
   const shared = packsServing(composition, agent?.definition.rig ?? rig).flatMap(({ path, binding: bound }) => {
     const binding = bound ?? (path === corePackPath() ? "core" : undefined)

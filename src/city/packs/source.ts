@@ -49,12 +49,6 @@ export const parseRemote = (source: string): Remote => {
   return { url: url.replace(/\/$/, ""), subpath: trimSlashes(subpath), ref: ref || undefined }
 }
 
-/** Text with the user and password of its URLs hidden. */
-export const withoutCredentials = (text: string): string =>
-  text
-    .replaceAll(/(:\/\/)(?!git@)(?:[^\s/]*|[^\s/:@]*:(?!\d+\/)\S*)@/g, "$1***@")
-    .replaceAll(/(:\/\/[^\s?]*\?)[^\s"']+/g, "$1***")
-
 const FETCHABLE = /^(?:file:\/\/\/|(?:https?|ssh|git):\/\/(?:\w[\w.-]*@)?[\w[]|\w[\w.-]*@[\w[][^:]*:[^-])/
 
 /** Why this source must not be handed to git, if there is a reason. */

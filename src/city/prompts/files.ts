@@ -1,6 +1,7 @@
 // Reading prompts and the fragments that they draw on.
 import { existsSync, readdirSync } from "node:fs"
 import { dirname, join } from "node:path"
+import { confined } from "../../base/fetched.ts"
 import { readText } from "../../base/document.ts"
 import { InvalidInput } from "../../base/errors.ts"
 import { type Body, isBlank, parseTemplate, type Template } from "../../template/index.ts"
@@ -14,7 +15,7 @@ export const isTemplateFile = (file: string): boolean => SUFFIXES.some((suffix) 
 
 /** Without its front matter, and with the number of its first line. */
 export const readPrompt = (file: string): { readonly text: string; readonly line: number } => {
-  const whole = readText(file).replaceAll("\r\n", "\n")
+  const whole = readText(confined(file)).replaceAll(/\r\n?/g, "\n")
   const front = FRONT_MATTER.exec(whole)?.[0] ?? ""
   return { text: whole.slice(front.length), line: front.split("\n").length }
 }

@@ -6,7 +6,8 @@ import { Refusal } from "../../base/errors.ts"
 import { didYouMean } from "../../base/suggest.ts"
 import { type Agent, type Roster, findAgent } from "../../city/config/agents.ts"
 import { agentTree, providerTree } from "../../city/config/resolved/city.ts"
-import { type Branch, withoutPasswords, withoutSecrets } from "../../city/config/resolved/tree.ts"
+import { type Branch, withoutSecrets } from "../../city/config/resolved/tree.ts"
+import { withoutCredentials } from "../../city/credentials.ts"
 import type { Section } from "../../city/config/section.ts"
 import { declaredProviders } from "../../city/providers/declared.ts"
 import { isUnrestrictedByDefault, permissionChoices } from "../../city/providers/permissions.ts"
@@ -19,10 +20,10 @@ import { plainJson, provenanceOf } from "./json.ts"
 import { CONFIG_FLAGS, loadChecked } from "./load.ts"
 import { tomlLines } from "./toml.ts"
 
-const commandOf = ({ commandLine }: Provider): string =>
-  String(
-    withoutPasswords(commandLine.map((word) => (/^[\w./:=@-]+$/.test(word) ? word : JSON.stringify(word))).join(" ")),
-  )
+const commandOf = ({ commandLine }: Provider, showSecrets: boolean): string =>
+  (showSecrets ? commandLine : withoutCredentials(commandLine))
+    .map((word) => (/^[\w./:=@-]+$/.test(word) ? word : JSON.stringify(word)))
+    .join(" ")
 
 const findProvider = (roster: Roster, key: string): Provider => {
   const provider = resolveProvider(roster, key)
@@ -39,10 +40,10 @@ const chooseAgents = (roster: Roster, name: string | undefined, rig: string | un
   return name === undefined || named.length > 0 ? named : [findAgent({ ...roster, agents }, name, rig)]
 }
 
-const agentLines = (roster: Roster, agent: Agent, tree: Branch): Array<string> => {
+const agentLines = (roster: Roster, agent: Agent, tree: Branch, showSecrets: boolean): Array<string> => {
   const ownCommand = agent.settings.text("start_command") || roster.city.workspace.text("start_command")
   const provider = ownCommand ? undefined : resolveProvider(roster, agent.provider ?? "", agent)
-  const runs = provider ? [`Runs: ${commandOf(provider)}`] : []
+  const runs = provider ? [`Runs: ${commandOf(provider, showSecrets)}`] : []
   return [`Agent: ${agent.address}`, ...runs, ...tomlLines(tree, roster.city.path), ""]
 }
 
@@ -55,9 +56,9 @@ const permissionLines = (provider: Provider): Array<string> => {
   ])
 }
 
-const providerLines = (provider: Provider, tree: Branch, cityPath: string): Array<string> => [
+const providerLines = (provider: Provider, tree: Branch, cityPath: string, showSecrets: boolean): Array<string> => [
   `Provider: ${provider.chain.map(({ kind, name }) => (kind === "builtin" ? `builtin:${name}` : name)).join(" -> ")}`,
-  `Runs: ${commandOf(provider)}`,
+  `Runs: ${commandOf(provider, showSecrets)}`,
   ...provider.options.map(
     ({ key, choices }) => `Option ${key}: ${choices.flatMap(({ value }) => value || []).join(", ")}`,
   ),
@@ -114,7 +115,9 @@ export const explain: Command = command({
       if (key === undefined) {
         const { rig } = yield* Globals
         const lines = yield* attempt(() =>
-          chooseAgents(roster, agent, rig).flatMap((one) => agentLines(roster, one, shown(agentTree(one)))),
+          chooseAgents(roster, agent, rig).flatMap((one) =>
+            agentLines(roster, one, shown(agentTree(one)), showSecrets),
+          ),
         )
         return yield* print(lines.length > 0 ? lines.slice(0, -1) : "No agents found.")
       }
@@ -122,6 +125,6 @@ export const explain: Command = command({
       const tree = yield* attempt(() => shown(providerTree(provider)))
       return yield* json
         ? printResult(providerJson(provider, tree))
-        : print(providerLines(provider, tree, roster.city.path))
+        : print(providerLines(provider, tree, roster.city.path, showSecrets))
     }),
 })

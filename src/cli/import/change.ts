@@ -77,7 +77,7 @@ export const install: Command = command({
     Effect.gen(function* () {
       const { city } = yield* importScope
       const installed = yield* withProcesses(installImports(city))
-      yield* report(`Installed ${installed.locked} remote import(s)`, installed)
+      yield* report(`Installed ${installed.remotes} remote import(s)`, installed)
     }),
 })
 

@@ -1,6 +1,7 @@
 // The files that a formula names: descriptions are read in, and check scripts are found.
 import { realpathSync, statSync } from "node:fs"
 import { dirname, posix, resolve, sep } from "node:path"
+import { confined } from "../../base/fetched.ts"
 import { readText } from "../../base/document.ts"
 import { globMatcher } from "../glob.ts"
 import { asGlob, seal } from "../placeholders.ts"
@@ -16,12 +17,14 @@ export const assetPath = (path: string): string | undefined =>
 
 /** Where a path may lead from, weakest first. */
 const basesOf = (path: string, source: string, layers: ReadonlyArray<string>): ReadonlyArray<string> => [
-  dirname(realpathSync(source)),
+  dirname(realpathSync(confined(source))),
   ...(assetPath(path) ? layers : []),
 ]
 
-const findFile = (path: string, bases: ReadonlyArray<string>): string | undefined =>
-  bases.map((base) => resolve(base, path)).findLast(isFile)
+const findFile = (path: string, bases: ReadonlyArray<string>): string | undefined => {
+  const base = bases.findLast((one) => isFile(resolve(one, path)))
+  return base && confined(resolve(base, path), base)
+}
 
 const pointTo = (file: string, variables: ReadonlyArray<string>): string =>
   [

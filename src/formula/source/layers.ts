@@ -1,6 +1,7 @@
 // Finds formulas by name in a stack of directories, lowest priority first.
 import { readdirSync, statSync } from "node:fs"
 import { basename, resolve } from "node:path"
+import { confined } from "../../base/fetched.ts"
 import { readDocument } from "../../base/document.ts"
 import { messageOf } from "../../base/errors.ts"
 
@@ -51,7 +52,7 @@ export const listFormulas = (layers: ReadonlyArray<string>): ReadonlyArray<Formu
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([name, source]) => {
       try {
-        const description = (readDocument(source).value as { description?: unknown } | null)?.description
+        const description = (readDocument(confined(source)).value as { description?: unknown } | null)?.description
         return { name, source, description: typeof description === "string" ? description : "" }
       } catch (error) {
         return { name, source, description: "", problem: messageOf(error) }

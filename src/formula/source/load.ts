@@ -1,6 +1,7 @@
 // Gathers a formula and all that it can reach into a bundle. No other part of the compiler reads files.
 import { createHash } from "node:crypto"
 import { dirname, resolve } from "node:path"
+import { confined } from "../../base/fetched.ts"
 import type { Diagnostic } from "../../base/diagnostic.ts"
 import { readDocument } from "../../base/document.ts"
 import { InvalidInput, Refusal } from "../../base/errors.ts"
@@ -122,7 +123,7 @@ export const loadBundle = (
   if ("name" in wanted && file === undefined)
     throw new Refusal("not_found", `formula "${wanted.name}" does not exist.${didYouMean(wanted.name, files.keys())}`)
   if (file === undefined || !isFile(file)) throw new Refusal("not_found", `there is no formula file at ${file}`)
-  const read = (path: string): Source => ({ ...readDocument(path), file: path })
+  const read = (path: string): Source => ({ ...readDocument(confined(path)), file: path })
   const shelf = new Map([...files].map(([name, path]) => [name, () => read(path)]))
   return assemble(nameOfFile(file), read(file), shelf, { ...options, layers })
 }

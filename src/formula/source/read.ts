@@ -55,9 +55,9 @@ export const readFormula = (
     const step = respell(original, at, report)
     if (file === undefined) return step
     const script = step.check?.check.path ?? ""
-    const found = findScripts(script, file, layers)
-    for (const [path, winner] of found) scripts.set(path, winner)
-    if (found.length === 0 && assetPath(script) && !script.includes("{"))
+    const found = report.attempt(() => findScripts(script, file, layers))
+    for (const [path, winner] of found ?? []) scripts.set(path, winner)
+    if (found?.length === 0 && assetPath(script) && !script.includes("{"))
       report.error(under(at, "check", "check", "path"), `step "${step.id}": no layer has the script "${script}"`)
     const { description_file: path, ...rest } = step
     const description = path ? report.attempt(() => readDescription(path, file, layers, variables)) : undefined

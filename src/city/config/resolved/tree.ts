@@ -1,5 +1,5 @@
 // Config with all of its layers merged, in which each value still knows where it was set.
-import { passwordsIn, redact } from "../../orders/secrets.ts"
+import { isVariable, withoutCredentials } from "../../credentials.ts"
 import type { Field, Fields } from "../keys/field.ts"
 import { type Origin, Settings } from "../settings.ts"
 
@@ -63,26 +63,13 @@ export const mergeTable = (
   return { kind: "branch", fields, entries: new Map(entries) }
 }
 
-const VARIABLE = /^\$\{?\w+\}?$/
-
-/** Less the passwords of URLs and connection strings. */
-export const withoutPasswords = (value: unknown): unknown => {
-  if (Array.isArray(value)) return value.map(withoutPasswords)
-  return typeof value === "string"
-    ? redact(
-        value,
-        passwordsIn(value).filter((word) => !VARIABLE.test(word)),
-      )
-    : value
-}
-
 /** Every value of an `env` table is hidden, since a name does not tell which are secret. One that names a variable is not. */
 export const withoutSecrets = (branch: Branch): Branch => {
   const hide = (node: Node): Node => {
     if (node.kind === "branch") return withoutSecrets(node)
     if (node.kind === "branches") return { ...node, items: node.items.map(withoutSecrets) }
-    const isHidden = node.secret && node.value !== "" && !VARIABLE.test(String(node.value))
-    return { ...node, value: isHidden ? "[redacted]" : withoutPasswords(node.value) }
+    const isHidden = node.secret && node.value !== "" && !isVariable(String(node.value))
+    return { ...node, value: isHidden ? "[redacted]" : withoutCredentials(node.value) }
   }
   return { ...branch, entries: new Map([...branch.entries].map(([key, node]) => [key, hide(node)])) }
 }
