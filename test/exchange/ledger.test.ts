@@ -20,8 +20,9 @@ async function* stream(lines: ReadonlyArray<Line>): AsyncIterable<string> {
   for (const line of lines) yield JSON.stringify(line)
 }
 
+/** The tombstone lets `lines` be none: an empty source is refused. */
 const load = (lines: ReadonlyArray<Line>) =>
-  checkSource({ name: "in", numbered: true, lines: stream(lines) }).pipe(
+  checkSource({ name: "in", numbered: true, lines: stream([...lines, issue("a-0", { status: "tombstone" })]) }).pipe(
     Effect.flatMap((checked) => importChecked(undefined, checked)),
     Effect.scoped,
   )

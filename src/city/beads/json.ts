@@ -1,6 +1,7 @@
 // Beads as scripts read them. The field names are those of Beads, and an empty text is left out.
 import * as Effect from "effect/Effect"
 import type { GcError } from "../../base/errors.ts"
+import { printExact } from "../../base/json.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
 import { type Bead, type Comment, isStatus } from "../../engine/bead.ts"
 import { type Edge, EdgeType } from "../../engine/edge.ts"
@@ -120,7 +121,8 @@ const shownStatus = ({ status, details: { givenStatus } }: Bead): string =>
   status === "blocked" && givenStatus !== undefined && !isStatus(givenStatus) ? givenStatus : status
 
 export const fullJson = (bead: Bead, needs: ReadonlyArray<Edge> = []): BeadJson => ({
-  ...bead.details.extra,
+  // A long number is kept in the form that only `printExact` reads.
+  ...(bead.details.extra && (JSON.parse(printExact(bead.details.extra)) as typeof bead.details.extra)),
   ...briefJson(bead, needs),
   status: shownStatus(bead),
   acceptance_criteria: bead.details.acceptanceCriteria || undefined,

@@ -3,6 +3,7 @@ import * as fs from "node:fs"
 import { dirname } from "node:path"
 import { readDocument } from "../../base/document.ts"
 import { isGcError, messageOf, Refusal } from "../../base/errors.ts"
+import { Replacement } from "./replacement.ts"
 import { TomlEdit } from "./toml.ts"
 
 export type { TomlEdit }
@@ -57,37 +58,24 @@ export const checkChanges = (changes: ReadonlyArray<FileChange>): void => {
   }
 }
 
-const draftOf = (change: FileChange): string => `${targetOf(change)}.${process.pid}.tmp`
-
-const writeDraft = (change: FileChange): void => {
-  const old = change.before === undefined ? undefined : fs.statSync(change.file)
-  const draft = draftOf(change)
-  fs.mkdirSync(dirname(draft), { recursive: true })
-  fs.writeFileSync(draft, change.after, { mode: old ? 0o600 : change.mode, flush: true })
-  if (old && process.getuid?.() === 0) fs.chownSync(draft, old.uid, old.gid)
-  if (old) fs.chmodSync(draft, old.mode)
-}
-
-const replace = (change: FileChange): void => {
-  const target = targetOf(change)
-  fs.renameSync(draftOf(change), target)
-  const directory = fs.openSync(dirname(target), "r")
-  try {
-    fs.fsyncSync(directory)
-  } finally {
-    fs.closeSync(directory)
-  }
-}
-
 /** All are written beside their files before any takes its place, in order. After a crash each file is whole. */
 export const applyChanges = (all: ReadonlyArray<FileChange>): void => {
   const changes = all.filter(isChange)
   checkChanges(changes)
+  const drafts = new Map<string, Replacement>()
   try {
-    for (const change of changes) about(change.file, () => writeDraft(change))
+    for (const { file, after, mode } of changes) {
+      about(file, () => {
+        fs.mkdirSync(dirname(file), { recursive: true })
+        const draft = new Replacement(file, mode)
+        drafts.set(file, draft)
+        draft.write(after)
+        draft.seal()
+      })
+    }
     checkChanges(changes)
-    for (const change of changes) about(change.file, () => replace(change))
+    for (const [file, draft] of drafts) about(file, () => draft.replace())
   } finally {
-    for (const change of changes) if (fs.existsSync(draftOf(change))) fs.rmSync(draftOf(change))
+    for (const draft of drafts.values()) draft.close()
   }
 }

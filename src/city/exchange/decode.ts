@@ -7,7 +7,7 @@ import { type Arrival, isExternal } from "../../engine/beads/adopt.ts"
 import { checked } from "../../engine/beads/create.ts"
 import type { Book } from "../../engine/beads/settings.ts"
 import { isInternal } from "../../engine/edge.ts"
-import { Fields, invalid, isObject } from "./fields.ts"
+import { Fields, invalid, isObject, isText } from "./fields.ts"
 
 export interface Entry {
   readonly book: Book
@@ -57,16 +57,15 @@ const readComment = (item: Json, path: string, fallback: Pick<Comment, "id" | "c
   fields.text("issue_id")
   const [author, text] = [fields.text("author") ?? "", fields.text("text") ?? ""]
   const createdAt = fields.time("created_at") ?? fallback.createdAt
-  const extra = { ...fields.rest(), ...fields.times, ...(typeof id === "number" && { id }) }
-  return { id: String(id), author, text, createdAt, extra: Object.keys(extra).length > 0 ? extra : undefined }
+  const extra = { ...fields.rest(), ...fields.times, ...(!isText(id) && { id }) }
+  return { id: printExact(id), author, text, createdAt, extra: Object.keys(extra).length > 0 ? extra : undefined }
 }
 
-/** Values are text here. Those that were not are read again from the line, so that no digit of a number is lost. */
-const readMetadata = (given: Extra, line: string): [Metadata, typed: Array<string> | undefined] => {
-  const typed = Object.keys(given).filter((key) => typeof given[key] !== "string")
+/** Values are text here, so those that were not are named. */
+const readMetadata = (given: Extra): [Metadata, typed: Array<string> | undefined] => {
+  const typed = Object.keys(given).filter((key) => !isText(given[key]))
   if (typed.length === 0) return [given as Metadata, undefined]
-  const exact = (parseExact(line) as { readonly metadata: Extra }).metadata
-  return [Object.fromEntries(Object.entries(exact).map(([key, value]) => [key, printExact(value)])), typed]
+  return [Object.fromEntries(Object.entries(given).map(([key, value]) => [key, printExact(value)])), typed]
 }
 
 const readBead = (fields: Fields, given: string, line: string, number: number): Arrival => {
@@ -74,14 +73,14 @@ const readBead = (fields: Fields, given: string, line: string, number: number): 
   if (!ID.test(id)) throw fields.wrong("id", ID_RULE)
   for (const key of DERIVED) fields.any(key)
   const rawMetadata = fields.any("metadata") ?? {}
-  const [metadata, typed] = readMetadata(isObject(rawMetadata) ? rawMetadata : {}, line)
+  const [metadata, typed] = readMetadata(isObject(rawMetadata) ? rawMetadata : {})
   // Beads keeps a bead with the pinned flag from being ready, whatever its status.
   const isPinned = given === "open" && fields.peek("pinned") === true
   const isHeld = !isStatus(given) || isPinned || (given !== "closed" && workflowOf(id, metadata) !== undefined)
   const [created, updated, closed] = [fields.time("created_at"), fields.time("updated_at"), fields.time("closed_at")]
   const [createdAt, updatedAt] = [created ?? updated ?? 0, updated ?? created ?? 0]
   const labels = fields.list("labels", (label, path) => {
-    if (typeof label !== "string") throw invalid(`${path} must be text`)
+    if (!isText(label)) throw invalid(`${path} must be text`)
     return label
   })
   const links = fields.list("dependencies", (item, path) => readLink(id, item, path))
@@ -143,7 +142,7 @@ const parse = (line: string): unknown => {
 
 /** Refuses a line that cannot be stored. `number` orders beads that were made in the same instant. */
 export const decodeLine = (line: string, number: number): Line => {
-  const fields = new Fields(parse(line), "")
+  const fields = new Fields(parseExact(line) ?? parse(line), "")
   const type = fields.text("_type") ?? "issue"
   if (type === "memory" || type === "config") {
     const [key, value] = [fields.required("key"), fields.required("value")]

@@ -1,12 +1,15 @@
 // Reading the fields of one object of an export. It is by hand, since what is left unread must be kept.
 import { Refusal } from "../../base/errors.ts"
-import type { Json } from "../../base/json.ts"
+import { type Json, printExact } from "../../base/json.ts"
 import type { Extra } from "../../engine/bead.ts"
 
 export const invalid = (problem: string): Refusal => new Refusal("invalid_argument", problem)
 
 export const isObject = (value: unknown): value is Extra =>
   typeof value === "object" && value !== null && !Array.isArray(value)
+
+/** `parseExact` gives a long number as a string, which is not text. */
+export const isText = (value: unknown): value is string => typeof value === "string" && printExact(value) === value
 
 /** How an export of ours writes a time. */
 export const spellTime = (millis: number): string => new Date(millis).toISOString().replace(".000Z", "Z")
@@ -49,7 +52,7 @@ export class Fields {
   }
 
   text(key: string): string | undefined {
-    return this.checked(key, (value) => typeof value === "string", "text") || undefined
+    return this.checked(key, isText, "text") || undefined
   }
 
   required(key: string): string {

@@ -1,9 +1,10 @@
 // Writing an export to a file.
-import { closeSync, fsyncSync, openSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { closeSync, openSync, statSync, writeFileSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { type GcError, messageOf, Refusal } from "../../base/errors.ts"
+import { Replacement } from "../edit/replacement.ts"
 
-/** The file is replaced only once `fill` has ended well. A device or a pipe is written to as it is. */
+/** The file is replaced only once `fill` has ended well, and never by nothing. A device or a pipe is written to as it is. */
 export const writingTo = <A, R>(
   path: string,
   fill: (write: (text: string) => Effect.Effect<void, GcError>) => Effect.Effect<A, GcError, R>,
@@ -15,24 +16,31 @@ export const writingTo = <A, R>(
         catch: (error) => new Refusal("invalid_argument", `cannot write ${path}: ${messageOf(error)}`),
       })
     const before = yield* io(() => statSync(path, { throwIfNoEntry: false }))
-    const target = before?.isFile() ? realpathSync(path) : path
-    const draft = before && !before.isFile() ? undefined : `${target}.${process.pid}.tmp`
-    const keep = (descriptor: number): void => {
-      if (draft === undefined) return
-      fsyncSync(descriptor)
-      renameSync(draft, target)
+    if (before && !before.isFile()) {
+      return yield* Effect.acquireUseRelease(
+        io(() => openSync(path, "w")),
+        (descriptor) => fill((text) => io(() => writeFileSync(descriptor, text))),
+        (descriptor) => Effect.sync(() => closeSync(descriptor)),
+      )
+    }
+    let written = 0
+    const keep = (draft: Replacement): void => {
+      if (written === 0 && before?.size) throw new Error("there is nothing to export, and the file is not empty")
+      draft.seal()
+      draft.replace()
     }
     return yield* Effect.acquireUseRelease(
-      io(() => openSync(draft ?? target, draft ? "wx" : "w", before?.mode)),
-      (descriptor) =>
+      io(() => new Replacement(path)),
+      (draft) =>
         Effect.zipLeft(
-          fill((text) => io(() => writeFileSync(descriptor, text))),
-          io(() => keep(descriptor)),
+          fill((text) =>
+            io(() => {
+              written += text.length
+              draft.write(text)
+            }),
+          ),
+          io(() => keep(draft)),
         ),
-      (descriptor) =>
-        Effect.sync(() => {
-          closeSync(descriptor)
-          if (draft) rmSync(draft, { force: true })
-        }),
+      (draft) => Effect.sync(() => draft.close()),
     )
   })

@@ -15,9 +15,10 @@ import { findBeads } from "../../engine/read/beads.ts"
 import type { Store } from "../../engine/store.ts"
 import type { Place } from "../config/city.ts"
 import { belongsTo, prefixOf } from "../workspace.ts"
+import { Cycles } from "./cycles.ts"
 import { decodeLine, type Entry, workflowOf } from "./decode.ts"
 import { badLine } from "./lines.ts"
-import { markImported } from "./notice.ts"
+import { putMark } from "./notice.ts"
 import type { Source } from "./source.ts"
 import { Spool } from "./spool.ts"
 
@@ -77,15 +78,25 @@ export const checkSource = (source: Source): Effect.Effect<Checked, GcError, Sco
         JSON.stringify([...entries.values()].map(({ key, value }) => [key, value])),
       )
     })
+    // This is what a pipe gives when the command before it has failed. Only the place's own database may be empty.
+    if (counts.beads + counts.tombstones + entries.size === 0 && (source.numbered || !source.own))
+      return yield* Effect.fail(badLine(source.name, undefined, "it has no beads. Nothing was imported."))
     return { source, beads, dotted, entries: [...entries.values()], counts }
   })
 
 const refuseLine = ({ name, numbered }: Source, line: number, problem: string): GcError =>
   badLine(name, numbered ? line : undefined, `${problem.replace(/\.$/, "")}. Nothing was imported.`)
 
-/** A run names the beads that it makes after its root, so those names must stay free. */
-export const checkIds = ({ source, dotted }: Checked): Effect.Effect<void, GcError, Store> =>
+/** A run names the beads that it makes after its root, so those names must stay free. Nor may one bead replace another. */
+export const checkIds = ({ source, beads, dotted }: Checked): Effect.Effect<void, GcError, Store> =>
   Effect.gen(function* () {
+    for (const batch of source.isFileStore ? beads.batches() : []) {
+      const stored = yield* findBeads(batch.map(({ id }) => id))
+      const clash = batch.find(
+        ({ id, createdAt }) => createdAt && (stored.get(id)?.createdAt ?? createdAt) !== createdAt,
+      )
+      if (clash) return yield* refuseLine(source, 0, `${clash.id}: another bead here has this id`)
+    }
     const rootOf = (id: string): string => id.split(".")[0]!
     for (const batch of dotted.batches()) {
       const roots = yield* findBeads(batch.map(([id]) => rootOf(id)))
@@ -109,6 +120,7 @@ export interface Report extends Readonly<Record<Fate, number>> {
   readonly customStatuses: Sample
   readonly gates: Sample
   readonly pinned: Sample
+  readonly cycles: Sample
   /** Beads whose ids put them in another rig, or in the city. */
   readonly elsewhere: Sample
 }
@@ -143,11 +155,18 @@ export const importChecked = (
       customStatuses: new Sample(),
       gates: new Sample(),
       pinned: new Sample(),
+      cycles: new Sample(),
       elsewhere: new Sample(),
     }
-    const note = ({ id, type, status, metadata, details: { givenStatus } }: Arrival, fate: Fate): void => {
+    const cycles = new Cycles()
+    let isOfThisPlace = false
+    const note = (arrival: Arrival, fate: Fate): void => {
+      const { id, type, status, metadata } = arrival
+      const { givenStatus } = arrival.details
+      isOfThisPlace ||= belongsTo(place, id)
       counts[fate]++
       if (fate === "kept") return
+      cycles.add(arrival)
       if (!belongsTo(place, id)) samples.elsewhere.add(id)
       const workflow = workflowOf(id, metadata)
       if (givenStatus === undefined) {
@@ -163,8 +182,10 @@ export const importChecked = (
       yield* attempt(() => adoption.unfinished.forEach((id) => unfinished.add(id)))
     }
     for (const ids of unfinished.batches()) counts.loose += yield* commit((draft) => tieUp(draft, ids))
+    for (const cycle of cycles.drain()) samples.cycles.add(cycle)
+    const holding = source.own ?? (isOfThisPlace && !source.isFileStore ? "directory" : undefined)
     yield* commit((draft) => {
-      markImported(draft, place)
+      if (holding) putMark(draft, place, holding)
       const { created, updated } = counts
       if (created + updated > 0)
         draft.emit(EventType.beadsImported, { id: prefix, runId: null }, { source: source.name, created, updated })
@@ -173,4 +194,4 @@ export const importChecked = (
   })
 
 export const dismissImport = (place: Place | undefined): Effect.Effect<void, GcError, Ledger> =>
-  commit((draft) => markImported(draft, place))
+  commit((draft) => putMark(draft, place, "dismissed"))

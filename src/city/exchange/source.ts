@@ -1,10 +1,23 @@
 // Where an import reads from.
 import { createReadStream } from "node:fs"
+import { basename } from "node:path"
 import { Refusal, StoreError } from "../../base/errors.ts"
 import type { Workspace } from "../workspace.ts"
 import type { DatabasesService } from "./databases.ts"
+import { fileStoreLines } from "./file-store.ts"
 import { linesOf } from "./lines.ts"
-import { exportAt, hasDatabase, metadataAt, type Site, siteOf, textAt } from "./notice.ts"
+import {
+  exportAt,
+  hasBeadsData,
+  hasDatabase,
+  hasFileStore,
+  type Holding,
+  holdingOf,
+  metadataAt,
+  type Site,
+  siteOf,
+  textAt,
+} from "./site.ts"
 
 export interface Source {
   /** Without any secret. */
@@ -12,6 +25,10 @@ export interface Source {
   /** Whether a line's number means anything to the user. */
   readonly numbered: boolean
   readonly lines: AsyncIterable<string>
+  /** Set if it is the data of the very place that imports it. */
+  readonly own?: Holding | undefined
+  /** Each file of the `file` provider counts its ids from 1, so the same id may be another bead. */
+  readonly isFileStore?: boolean
 }
 
 const DEFAULT_PORT = 3307
@@ -42,11 +59,12 @@ const serverAt = (site: Site, env: NodeJS.ProcessEnv): string | undefined => {
   return `mysql://${login}@${address}/${encodeURIComponent(database)}?${options.toString()}`
 }
 
-const fromFile = (name: string): Source => ({
-  name,
-  numbered: true,
-  lines: linesOf(name, () => createReadStream(name)),
-})
+const fromFile = (name: string, site: Site | undefined): Source => {
+  const [lines, own] = [linesOf(name, () => createReadStream(name)), site && holdingOf(site, name)]
+  return own === "storeFile" || basename(name) === "beads.json"
+    ? { name, own, numbered: false, isFileStore: true, lines: fileStoreLines(name, lines) }
+    : { name, own, numbered: true, lines }
+}
 
 /** An export beside a database may be old and has no mail, so it is never read in the database's place unasked. */
 const otherWays = (site: Site): string => {
@@ -63,7 +81,7 @@ async function* advising(lines: AsyncIterable<string>, advice: string): AsyncIte
   }
 }
 
-/** `given` is a file, `-` or a URL. With none, it is what the place's `.beads/` has. */
+/** `given` is a file, `-` or a URL. With none, it is what the place's `.beads/` or `.gc/beads.json` has. */
 export const findSource = (databases: DatabasesService, workspace: Workspace, given: string | undefined): Source => {
   const fromServer = (url: string): Source => ({
     name: databases.nameOf(url),
@@ -73,16 +91,21 @@ export const findSource = (databases: DatabasesService, workspace: Workspace, gi
   if (given === "-") return { name: "stdin", numbered: true, lines: linesOf("stdin", () => process.stdin) }
   if (given?.startsWith("mysql://")) return fromServer(given)
   if (given?.includes("://")) throw new Refusal("invalid_argument", "A Beads database's URL starts with mysql://.")
-  if (given !== undefined) return fromFile(given)
   const site = siteOf(workspace)
+  if (given !== undefined) return fromFile(given, site)
+  if (site && !hasBeadsData(site) && hasFileStore(site)) return fromFile(site.storeFile, site)
   const server = site && serverAt(site, process.env)
   if (server) {
     const source = fromServer(server)
-    return { ...source, lines: advising(source.lines, `Start that server, or give its URL.\n${otherWays(site)}`) }
+    return {
+      ...source,
+      own: "directory",
+      lines: advising(source.lines, `Start that server, or give its URL.\n${otherWays(site)}`),
+    }
   }
   if (site && hasDatabase(site))
     throw new Refusal("not_found", `${site.directory} has a database, but names no server.\n${otherWays(site)}`)
   const file = site && exportAt(site)
-  if (file) return fromFile(file)
+  if (file) return fromFile(file, site)
   throw new Refusal("not_found", "There is no Beads data here. Name a file, a mysql:// URL, or - for standard input.")
 }

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { exportLedger } from "../../city/exchange/export.ts"
 import { writingTo } from "../../city/exchange/file.ts"
+import { checkReplaceable } from "../../city/exchange/notice.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { currentWorkspace, reading, withDatabases } from "../layers.ts"
@@ -22,7 +23,10 @@ export const exportBeads: Command = command({
       const workspace = yield* currentWorkspace
       const file = output === "-" ? undefined : output
       const all = file
-        ? writingTo(file, (write) => exportLedger(workspace, selection, write))
+        ? Effect.zipRight(
+            checkReplaceable(workspace, file),
+            writingTo(file, (write) => exportLedger(workspace, selection, write)),
+          )
         : exportLedger(workspace, selection, printRaw)
       const { beads, memories, customTypes, customStatuses } = yield* withDatabases(reading(workspace, all))
       if (!file || (yield* Quiet)) return

@@ -1,16 +1,14 @@
 // Flags that several commands on beads share.
 import { parseDuration } from "../../base/duration.ts"
-import { parseJson } from "../../base/json.ts"
+import { parseExact, printExact } from "../../base/json.ts"
 import type { Metadata } from "../../base/keys.ts"
 import * as flag from "../frontend/flag.ts"
 
 /** Metadata holds only text, so any other value is kept as its JSON. */
 const parseMetadata = (text: string): Metadata | undefined => {
-  const object = parseJson(text)
+  const object = parseExact(text)
   if (typeof object !== "object" || object === null || Array.isArray(object)) return undefined
-  return Object.fromEntries(
-    Object.entries(object).map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]),
-  )
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, printExact(value!)]))
 }
 
 const metadata: flag.Flag<Metadata | undefined> = flag.decoded(

@@ -28,6 +28,7 @@ const warningsOf = (report: Report): Array<string> => {
       "No run stands behind them, so they are blocked. Sling the work again and close them, or free a step with: gc bd update ID --status open",
     ),
     ...about(report.pinned, "Open beads with the pinned flag", "They are blocked, so that nobody takes them as work."),
+    ...about(report.cycles, "Cycles", "Break each with: gc bd dep remove ID ID"),
     ...about(report.gates, "Open gates", "Nothing here watches them. Close each when its wait is over."),
     ...about(
       report.customStatuses,
@@ -47,8 +48,8 @@ const warningsOf = (report: Report): Array<string> => {
 export const importBeads: Command = command({
   summary: "Bring in beads from Beads: an export, or its database",
   details: `The source is a JSONL file, - for standard input, or a mysql:// URL. With none, it is the
-server that .beads/ names, or else .beads/issues.jsonl. It is only read. A bead that is
-newer here is kept, and a bad line stops the import before anything is written.`,
+server that .beads/ names, or else .beads/issues.jsonl or .gc/beads.json. It is only read.
+A bead that is newer here is kept, and a bad line stops the import before anything is written.`,
   examples: ["gc bd import", "gc bd import --rig web backup.jsonl", "gc bd import mysql://root@127.0.0.1:3307/hq"],
   args: { named: argument.optional("source") },
   flags: {

@@ -8,13 +8,11 @@ import { settle } from "../flow/settle.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { findOwn, putOwn } from "../own.ts"
 
-const CONTENT = [
-  ...(["status", "type", "priority", "title", "description", "notes", "assignee", "labels", "metadata"] as const),
-  ...(["details", "createdAt", "updatedAt", "closedAt", "deferUntil"] as const),
-]
+type Text = "title" | "description" | "notes" | "assignee" | "labels" | "metadata" | "details"
+type Time = "createdAt" | "updatedAt" | "closedAt" | "deferUntil"
 
 /** Plain data. Its times are 0 if it came with none. */
-export type Arrival = Pick<Bead, "id" | "serial" | (typeof CONTENT)[number]>
+export type Arrival = Pick<Bead, "id" | "serial" | "status" | "type" | "priority" | Text | Time>
 
 /** A bead is `kept` if it is newer here, or belongs to a run. */
 export type Fate = "created" | "updated" | "unchanged" | "kept"
@@ -47,16 +45,31 @@ const overlay = (bead: Bead, arrival: Arrival): Bead => {
   })
 }
 
-const contentOf = (bead: Bead): unknown => JSON.parse(JSON.stringify(CONTENT.map((field) => bead[field])))
+/** Beads adds labels, comments and edges without touching the time. Gives the bead with those it lacks, if any. */
+const supplemented = (bead: Bead, arrival: Arrival): Arrival | undefined => {
+  const { origin, comments: ours = [] } = bead.details
+  if (origin?.updatedAt !== bead.updatedAt) return undefined
+  const labels = arrival.labels.filter((label) => !bead.labels.includes(label))
+  const links = linksOf(arrival).filter((link) => !linksOf(bead).some((other) => sameLink(link, other)))
+  const comments = (arrival.details.comments ?? []).filter(
+    (one) => !ours.some(({ id, text }) => id === one.id && text === one.text),
+  )
+  if (labels.length + links.length + comments.length === 0) return undefined
+  const details = {
+    ...bead.details,
+    ...(comments.length > 0 && { comments: [...ours, ...comments] }),
+    origin: { ...origin, links: [...linksOf(bead), ...links] },
+  }
+  return revise(bead, { labels: [...bead.labels, ...labels], details })
+}
 
 const fateOf = (bead: Bead | undefined, arrival: Arrival): Fate => {
   if (bead === undefined) return "created"
   if (arrival.updatedAt === 0) return "unchanged"
-  if (arrival.updatedAt !== bead.updatedAt)
-    return bead.runId === null && arrival.updatedAt > bead.updatedAt ? "updated" : "kept"
-  // Beads adds labels, comments and edges without touching the time.
-  const isUntouched = bead.details.origin?.updatedAt === bead.updatedAt
-  return isUntouched && !isDeepStrictEqual(contentOf(bead), contentOf(overlay(bead, arrival))) ? "updated" : "unchanged"
+  if (arrival.updatedAt === bead.updatedAt) return supplemented(bead, arrival) ? "updated" : "unchanged"
+  // A change made here by a clock that is behind may have put the bead's time back.
+  const newest = Math.max(bead.updatedAt, bead.details.origin?.updatedAt ?? 0)
+  return bead.runId === null && arrival.updatedAt > newest ? "updated" : "kept"
 }
 
 /** Asks in one go for all that linking these would read. */
@@ -139,10 +152,11 @@ export const adopt = (draft: Draft, arrivals: ReadonlyArray<Arrival>): Adoption 
   const fates = arrivals.map((arrival) => {
     const bead = draft.find(arrival.id)
     const fate = fateOf(bead, arrival)
-    if (fate === "created") insert(draft, arrival)
-    else if (fate === "updated") replace(draft, bead!, arrival)
-    else return fate
-    written.set(arrival.id, arrival)
+    if (fate === "unchanged" || fate === "kept") return fate
+    const content = bead?.updatedAt === arrival.updatedAt ? supplemented(bead, arrival)! : arrival
+    if (bead) replace(draft, bead, content)
+    else insert(draft, content)
+    written.set(arrival.id, content)
     return fate
   })
   for (const [id, arrival] of written) connect(draft, id, linksOf(arrival), true)

@@ -7,7 +7,7 @@ import { EventType } from "../event.ts"
 import { cancelRun, liveWorkflows } from "../flow/runs.ts"
 import { type Draft, noSuchBead } from "../ledger/draft.ts"
 import { isGuarded } from "./authority.ts"
-import { removeDependency } from "./dependencies.ts"
+import { closeCompleted, removeDependency } from "./dependencies.ts"
 
 export interface Deletion {
   /** What else goes: a bead's children, or all that depends on it. */
@@ -73,6 +73,14 @@ export const deleteBeads = (draft: Draft, ids: ReadonlyArray<string>, how: Delet
       .flatMap((edge) => (isBlocking(edge) && !doomed.has(edge.from) ? edge.from : []))
     for (const from of new Set(waiting)) removeDependency(draft, from, id)
   }
+  const memberships = draft
+    .each(beads, ({ id }) => [
+      ...draft.dependents(id).filter(({ from, type }) => type === EdgeType.tracks && !doomed.has(from)),
+      ...draft.needs(id).filter(({ to, type }) => type === EdgeType.parentChild && !doomed.has(to)),
+    ])
+    .flat()
+  for (const edge of memberships) draft.unlink(edge)
+  closeCompleted(draft, [...new Set(memberships.map(({ from, to }) => (doomed.has(from) ? to : from)))])
   for (const head of heads) draft.emit(EventType.beadDeleted, head)
   for (const { id } of heads) draft.erase(id)
   return beads

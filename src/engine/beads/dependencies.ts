@@ -3,6 +3,8 @@ import { didYouMean } from "../../base/suggest.ts"
 import { type Bead, isClosed, isControl, revise } from "../bead.ts"
 import { type Edge, EdgeType, isBlocking, isInternal } from "../edge.ts"
 import { EventType } from "../event.ts"
+import { close } from "../flow/close.ts"
+import { isComplete } from "../flow/convoys.ts"
 import { settle } from "../flow/settle.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { updateBead } from "./update.ts"
@@ -33,6 +35,13 @@ const recount = (draft: Draft, edge: Edge, by: 1 | -1): void => {
   const updatedAt = Math.max(draft.now, bead.updatedAt + 1)
   const updated = draft.put(revise(bead, { blockers: bead.blockers + (counts ? by : 0), updatedAt }))
   draft.emit(EventType.beadUpdated, updated, { status: bead.status, assignee: bead.assignee })
+}
+
+/** Closes those of these beads that are convoys with nothing left to wait for. */
+export const closeCompleted = (draft: Draft, ids: ReadonlyArray<string>): void => {
+  for (const id of ids)
+    if (isComplete(draft, draft.get(id))) close(draft, draft.get(id), undefined, "All its members are closed")
+  settle(draft)
 }
 
 const TYPES = [
@@ -66,11 +75,17 @@ export const addDependency = (draft: Draft, edge: Edge): void => {
 export const setParent = (draft: Draft, id: string, parent: string): void => {
   if (draft.get(id).runId !== null && draft.get(id).runId !== id)
     throw new Refusal("conflict", `${id} is a step of a run, so it cannot be moved.`)
-  for (const edge of draft.needs(id).filter(({ to, type }) => type === EdgeType.parentChild && to !== parent)) {
+  const former = draft.needs(id).filter(({ to, type }) => type === EdgeType.parentChild && to !== parent)
+  for (const edge of former) {
     draft.unlink(edge)
     recount(draft, edge, -1)
   }
   if (parent !== "") addDependency(draft, { from: id, to: parent, type: EdgeType.parentChild })
+  if (former.length > 0)
+    closeCompleted(
+      draft,
+      former.map(({ to }) => to),
+    )
 }
 
 /** Removes the imported edges to a bead that is not here. False if there are none. */
@@ -95,5 +110,5 @@ export const removeDependency = (draft: Draft, from: string, to: string): void =
     recount(draft, edge, -1)
   }
   draft.agenda.push(from)
-  settle(draft)
+  closeCompleted(draft, edges.some(({ type }) => type === EdgeType.parentChild) ? [from, to] : [from])
 }
