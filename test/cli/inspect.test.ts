@@ -47,12 +47,14 @@ describe("gc graph", () => {
     await expectRefusal(city, ["graph", "tc-none"], "tc-none")
   })
 
-  it("shows a convoy's members, counting only the blockers among them", async () => {
+  it("shows a convoy's members, counting the blockers outside it too", async () => {
     const city = makeCity()
     const [inside, outside] = [await create(city, "In"), await create(city, "Out")]
     await city.ok("bd", "dep", "add", inside, outside)
     const { convoy_id } = await city.json<{ convoy_id: string }>("convoy", "create", "C", inside)
-    expect(await city.json("graph", convoy_id)).toMatchObject({ nodes: [{ id: inside, ready: true }] })
+    expect(await city.json("graph", convoy_id)).toMatchObject({
+      nodes: [{ id: inside, ready: false, open_blockers: [outside] }],
+    })
   })
 })
 
