@@ -1,0 +1,3 @@
+import { type Command, command } from "../frontend/command.ts"
+
+export const runtime: Command = command({ summary: "runtime", subcommands: {} })
