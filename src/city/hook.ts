@@ -10,7 +10,7 @@ import { listBeads, readyBeads } from "../engine/read/beads.ts"
 import type { Store } from "../engine/store.ts"
 import { branchAt } from "./branch.ts"
 import type { Caller } from "./caller.ts"
-import { type Agent, findAgent, readRoster, suspensionOf } from "./config/agents.ts"
+import { type Agent, findAgent, memberAddress, readRoster, suspensionOf } from "./config/agents.ts"
 import type { Place } from "./config/city.ts"
 
 export interface Claimant {
@@ -37,7 +37,7 @@ export const claimantOf = ({ city, rig }: Place, caller: Caller, named: string |
   const suspension = suspensionOf(city, agent)
   if (suspension) throw new Refusal("conflict", suspension)
   // The sessions of a pool are told apart by their own names, or by the number in `worker-2`.
-  const member = `${agent.address}${name.endsWith(agent.name) ? "" : (/-\d+$/.exec(name)?.[0] ?? "")}`
+  const member = memberAddress(agent, name)
   const names = agent.isPool && caller.names.length > 0 ? caller.names : [...caller.names, member]
   const branch = branchAt(cwd)
   return { agent, names, stamps: { ...caller.stamps, ...(branch && { [Key.workBranch]: branch }) } }

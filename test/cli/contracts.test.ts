@@ -74,6 +74,10 @@ it("prints JSON that meets upstream's schema, and nothing on stderr, for every c
     validate("failure", ["sling", "nobody", a]),
     validate("failure", ["bd", "show", "none"]),
   ])
+  const { id: mail } = await check("mail send human hello")
+  await together(`mail reply ${mail} -m hi`, `mail peek ${mail}`, `mail thread ${mail}`, "mail inbox", "mail count")
+  await together(`mail read ${mail}`, `mail mark-read ${mail}`, `mail mark-unread ${mail}`)
+  await together(`mail archive ${mail}`, `mail delete ${mail}`)
   await together("rig add api --name api", "agent add --name helper")
   await together("rig suspend api", "agent list", "rig list")
   await together("agent suspend helper", "rig status api")

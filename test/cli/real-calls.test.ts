@@ -19,8 +19,7 @@ import { ANY_WORDS, type Call, UNKNOWN, callsInFile, callsInMarkdown } from "../
 
 /** Commands that exist in Gas City or Beads, and not here. Any other command that a call names must be ours. */
 const NOT_BUILT = [
-  ..."agent-script doctor dolt dolt-cleanup handoff mail prompt reload runtime session status".split(" "),
-  "order sweep-nudge-mail",
+  ..."agent-script doctor dolt dolt-cleanup handoff prompt reload runtime session status".split(" "),
   ..."doctor merge-slot rename-prefix worktree".split(" ").map((name) => `bd ${name}`),
 ]
 

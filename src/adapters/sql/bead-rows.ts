@@ -1,6 +1,7 @@
 // Beads as rows.
 import { Key } from "../../base/keys.ts"
 import { type Bead, BLANK, PAUSED, type Phase, phaseOf } from "../../engine/bead.ts"
+import { mailLineOf } from "../../engine/mail.ts"
 import { runState } from "../../engine/read/summary.ts"
 import { kindOf } from "../../engine/retention/policy.ts"
 import type { Changes, Shelf } from "../../engine/store.ts"
@@ -18,7 +19,7 @@ export const routeKey = (target: string): string => target.slice(0, 200).replace
 const routeOf = (bead: Bead, phase: Phase | null): string => {
   if (phase === "own") return bead.type
   if (phase === "parked" && bead.parked !== PAUSED) return bead.parked!
-  const target = bead.metadata[Key.routedTo]
+  const target = mailLineOf(bead) ?? bead.metadata[Key.routedTo]
   return target === undefined ? "" : routeKey(target)
 }
 

@@ -62,6 +62,10 @@ export const suspensionOf = (city: City, agent: Agent): string | undefined => {
   return agent.suspended ? `${agent.address} is suspended` : undefined
 }
 
+/** The address that a name for this agent stands for: its own or, for `worker-2`, that member's. */
+export const memberAddress = (agent: Agent, name: string): string =>
+  `${agent.address}${name.endsWith(agent.name) ? "" : (/-\d+$/.exec(name)?.[0] ?? "")}`
+
 /** The agent with this address or, if only one fits, this short name. `worker-2` is a member of the pool `worker`. */
 export const findAgent = ({ agents, unavailable }: Roster, name: string, rig: string | undefined): Agent => {
   const named = lookUp(agents, name, rig)

@@ -7,6 +7,7 @@ const NEEDLESS: Groups = [
   ["cross-rig-deps", "rigs share one store, so closing a bead unblocks those of other rigs at once"],
   ["orphan-sweep", "the engine takes back the steps of a worker that has died"],
   ["order-tracking-sweep wisp-compact reaper mol-dog-reaper", "a worker clears old data, as [retention] says"],
+  ["nudge-mail-sweep", "a worker clears old mail, as [mail] says, and gc queues no nudges"],
   ["beads-health", 'the engine reconnects to its store by itself, and "gc beads health" checks it'],
   [
     "dolt-health dolt-remotes-patrol mol-dog-backup mol-dog-compactor mol-dog-doctor mol-dog-phantom-db mol-dog-stale-db",
@@ -18,9 +19,9 @@ const NOT_DONE: Groups = [
   ["jsonl-export mol-dog-jsonl", "gc keeps no archive of the store. Write an order of your own for backups"],
   ["prune-branches", "gc deletes no git branches"],
   [
-    "nudge-on-route cascade-nudge-on-blocker-close nudge-mail-sweep spawn-storm-detect " +
+    "nudge-on-route cascade-nudge-on-blocker-close spawn-storm-detect " +
       "notify-on-human-gate-creation renudge-stale-human-gates",
-    "gc does not start agents, or send them nudges or mail",
+    "gc does not start or nudge agents, and sends no mail by itself",
   ],
 ]
 

@@ -12,6 +12,7 @@ import { commit, Ledger } from "../../engine/ledger.ts"
 import { Processes } from "../../engine/processes.ts"
 import { Finishes } from "../../engine/read/finished.ts"
 import { rootOf } from "../../engine/read/summary.ts"
+import { sweepHourly } from "../../engine/retention/index.ts"
 import { fire, firingId } from "../../engine/schedule/fire.ts"
 import { findSchedule, readSchedules } from "../../engine/schedule/record.ts"
 import { Store } from "../../engine/store.ts"
@@ -19,6 +20,7 @@ import { work, type WorkOptions, type WorkServices } from "../../engine/work.ts"
 import type { Vars } from "../../formula/plan.ts"
 import { Queue } from "../../queue/queue.ts"
 import type { City } from "../config/city.ts"
+import { mailAges, sweepMail } from "../mail/sweep.ts"
 import { cityRetention } from "../retention.ts"
 import { backendProblem, type Catalog, readCatalog } from "./catalog.ts"
 import { chainIn, chainMetadata } from "./chain.ts"
@@ -121,7 +123,13 @@ export const ordersLayer = (city: City): Layer.Layer<Orders, never, WorkServices
         work: (options = {}) =>
           Effect.gen(function* () {
             const retention = yield* attempt(() => cityRetention(city))
-            const ours = yield* serveOrders(tools, city, options.logger ?? stderrLogger)
+            const logger = options.logger ?? stderrLogger
+            const clearMail = Effect.provide(sweepMail(yield* attempt(() => mailAges(city))), services)
+            yield* Effect.provide(
+              sweepHourly((signal) => Effect.runPromise(clearMail, { signal }), logger),
+              services,
+            )
+            const ours = yield* serveOrders(tools, city, logger)
             const forOrders = { ...options, handlers: ours, commands: false, concurrency: ORDER_SLOTS, upkeep: false }
             yield* Effect.provide(work(forOrders), services)
             return yield* Effect.provide(work({ retention, ...options }), services)

@@ -10,5 +10,6 @@ export const order: Command = command({
     run: async () => (await import("./run.ts")).run,
     history: async () => (await import("./history.ts")).history,
     "sweep-tracking": async () => (await import("./sweep.ts")).sweepTracking,
+    "sweep-nudge-mail": async () => (await import("../mail/sweep.ts")).sweepNudgeMail,
   },
 })

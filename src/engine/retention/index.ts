@@ -14,15 +14,17 @@ export type { Retention } from "./policy.ts"
 const FIRST_MS = 60_000
 const EVERY_MS = 3_600_000
 
+type Pass = (signal: AbortSignal) => Promise<unknown>
+
 /** Gives the function that stops it. */
-const keepSweeping = (committer: Committer, told: Retention, logger: Logger): (() => Promise<void>) => {
+const keepSweeping = (committer: Committer, pass: Pass, logger: Logger): (() => Promise<void>) => {
   const stop = new AbortController()
   let sweeping = Promise.resolve()
   let isQueued = false
   const once = async (): Promise<void> => {
     isQueued = false
     try {
-      if (!stop.signal.aborted) await sweep(committer, told, logger, stop.signal)
+      if (!stop.signal.aborted) await pass(stop.signal)
     } catch (error) {
       if (!stop.signal.aborted) logger.warn(`Retention will try again in an hour: ${messageOf(error)}`)
     }
@@ -39,6 +41,15 @@ const keepSweeping = (committer: Committer, told: Retention, logger: Logger): ((
   }
 }
 
+/** Makes a pass on retention's timetable, until the scope closes. */
+export const sweepHourly = (pass: Pass, logger: Logger): Effect.Effect<void, never, Ledger | Scope.Scope> =>
+  Effect.flatMap(Ledger, ({ committer }) =>
+    Effect.acquireRelease(
+      Effect.sync(() => keepSweeping(committer, pass, logger)),
+      (stop) => Effect.promise(stop),
+    ),
+  )
+
 export const retain = (options: {
   readonly retention: Retention | undefined
   readonly logger: Logger
@@ -47,8 +58,5 @@ export const retain = (options: {
     const { retention = {}, logger } = options
     const { committer } = yield* Ledger
     if (Object.keys(retention).length > 0) yield* commit((draft) => recordRetention(draft, retention))
-    yield* Effect.acquireRelease(
-      Effect.sync(() => keepSweeping(committer, retention, logger)),
-      (stop) => Effect.promise(stop),
-    )
+    yield* sweepHourly((signal) => sweep(committer, retention, logger, signal), logger)
   })

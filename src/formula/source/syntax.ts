@@ -88,7 +88,7 @@ const OnComplete = Schema.Struct({
 })
 
 const Gate = Schema.Struct({
-  type: optional(Text, "What is awaited: timer, signal or human. A gate of any other type waits to be closed."),
+  type: optional(Text, "What is awaited: timer, signal, mail or human. A gate of any other type waits to be closed."),
   id: optional(Text, "Which one. For a signal, its name; the default is the step's id."),
   timeout: optional(Text, "How long to wait."),
   on_timeout: optional(Schema.Literal("fail", "continue", "skip"), "What the step does then. The default is fail."),

@@ -175,6 +175,15 @@ export const CITY: Fields = {
     }),
   }),
   retention: about("How long finished work is kept.", table(each("events ephemeral wisps runs beads", age))),
+  mail: table({
+    provider: {
+      ...about("Only the built-in provider is used.", text),
+      standingOf: (value) =>
+        value === "" || value === "beadmail" ? undefined : { noEffect: "mail is always kept in the store, as beads" },
+    },
+    retention_ttl: about("Read mail is deleted this long after it was sent.", duration),
+    unread_retention_ttl: about("Unread mail leaves its inbox this long after it was sent.", duration),
+  }),
   orders: table({
     skip: about("Orders to leave out.", accumulated),
     max_timeout: about("The longest that any order may take.", duration),

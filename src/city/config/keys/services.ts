@@ -99,7 +99,6 @@ export const CITY_SERVICES: Fields = {
   }),
   ...noEffect(NO_GITHUB, { github: table({ pr_monitor: tables(MONITOR) }) }),
   ...noEffect(NO_COSTS, { usage: table({ provider: text }) }),
-  ...noEffect("gc has no mail", { mail: table({ provider: text, retention_ttl: duration }) }),
   ...noEffect("gc has no convergence loops. Use a step's check", {
     convergence: table(each("max_per_agent max_total", count)),
   }),
