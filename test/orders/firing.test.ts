@@ -256,6 +256,19 @@ describe("an event order", () => {
   })
 })
 
+it("has a city's worker clear old read mail without an order", async () => {
+  const { clock, worker } = setUp(":memory:", {})
+  const { run, store } = await worker()
+  const mail = { title: "Hello", type: "message", assignee: "human" }
+  await run(commit((draft) => createBead(draft, { ...mail, id: "tc-read", labels: ["read"] })))
+  await run(commit((draft) => createBead(draft, { ...mail, id: "tc-unread" })))
+  clock.skip(61 * MINUTE)
+  await eventually(async () => {
+    const open = await store.scan({ statuses: ["open"], types: ["message"], order: "oldest" })
+    expect(open.map(({ id }) => id)).toEqual(["tc-unread"])
+  })
+})
+
 describe("an order", () => {
   it("is held until its formula is there", async () => {
     const { city, clock, worker } = setUp(":memory:", {
