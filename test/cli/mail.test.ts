@@ -93,7 +93,7 @@ it("keeps long and hostile text whole, and harmless in a terminal and a hook", a
   ])
   expect(message!.body === body.replace("\0", "\uFFFD")).toBe(true)
   expect([shown.includes("\x1b"), shown.match(/^From:/gm)]).toEqual([false, ["From:"]])
-  expect(JSON.parse(hook).hookSpecificOutput).toEqual({
+  expect(JSON.parse(hook)).toHaveProperty("hookSpecificOutput", {
     hookEventName: "UserPromptSubmit",
     additionalContext: expect.stringMatching(/^<system-reminder>[^<]{100,600}<\/system-reminder>$/),
   })

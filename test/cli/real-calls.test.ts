@@ -28,7 +28,7 @@ const WRONG: Readonly<Record<string, string>> = {
   agents: "the command is gc agent",
   city: "Gas City has no such command",
   issues: "a prompt names it only to say that it does not exist",
-  "mail list": "the command is gc mail inbox",
+  "mail list": "a prompt names it only to say that it does not exist",
   "bd activity": "Beads has dropped it",
   "bd mol list": "Beads has no such command",
   "bd mol step": "Beads has no such command",

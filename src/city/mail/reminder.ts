@@ -23,7 +23,7 @@ const inert = (text: string): string =>
 const entry = ({ id, from, subject, body }: Message): string => {
   const [title, text] = [inert(subject), inert(body)]
   const said = text === "" || text === title ? `: ${title}` : ` [${title}]: ${text}`
-  return `- ${id} from ${inert(from)}${said}`
+  return `- ${id} from ${inert(from) || "an unknown sender"}${said}`
 }
 
 export interface Reminder {

@@ -52,6 +52,7 @@ const changeEach = (action: Verb, words: ReadonlyArray<string>, json: boolean): 
 const byIds = (action: Verb, summary: string): Command =>
   command({
     summary,
+    examples: [`gc mail ${action} mc-4k2xa mc-9q1zz`],
     args: { ids: argument.oneOrMore("id") },
     flags: { json: flag.json },
     run: ({ ids, json }) => changeEach(action, ids, json),

@@ -21,6 +21,7 @@ const show = (message: Message, json: boolean): Effect.Effect<void> =>
 
 export const inbox: Command = command({
   summary: "List unread mail, oldest first",
+  examples: ["gc mail inbox", "gc mail inbox mayor --json"],
   ...OF_MAILBOX,
   run: ({ name, json }) =>
     withMail(reading, (book) =>
@@ -37,6 +38,7 @@ export const inbox: Command = command({
 
 export const count: Command = command({
   summary: "Count the mail in an inbox",
+  examples: ["gc mail count mayor"],
   ...OF_MAILBOX,
   run: ({ name, json }) =>
     withMail(reading, (book) =>
@@ -52,18 +54,21 @@ export const count: Command = command({
 
 export const read: Command = command({
   summary: "Show a message, and mark it as read",
+  examples: ["gc mail read mc-4k2xa"],
   ...OF_MESSAGE,
   run: ({ id, json }) => withMail(updating, () => Effect.flatMap(readMessage(id), (message) => show(message, json))),
 })
 
 export const peek: Command = command({
   summary: "Show a message, and leave it unread",
+  examples: ["gc mail peek mc-4k2xa"],
   ...OF_MESSAGE,
   run: ({ id, json }) => withMail(reading, () => Effect.flatMap(peekMessage(id), (message) => show(message, json))),
 })
 
 export const thread: Command = command({
   summary: "List a thread, by its id or that of a message in it",
+  examples: ["gc mail thread mc-4k2xa"],
   ...OF_MESSAGE,
   run: ({ id: given, json }) =>
     Effect.gen(function* () {

@@ -58,8 +58,8 @@ const report = (
 export const send: Command = command({
   summary: "Send a message",
   details: "The first argument is the recipient, unless --to or --all is given. The rest are the body.",
-  examples: ['gc mail send mayor "The build is fixed"', 'gc mail send human -s "Test log" --stdin < test.log'],
-  args: { words: argument.zeroOrMore("to, body") },
+  examples: ['gc mail send mayor "The build is fixed"', 'gc mail send human -s "Test log" --stdin'],
+  args: { words: argument.zeroOrMore("word") },
   flags: {
     to: flag.text("--to ADDRESS", "The recipient"),
     all: flag.boolean("--all", "Send to every other agent that is not suspended"),

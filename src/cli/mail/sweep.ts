@@ -11,6 +11,7 @@ import { withMail } from "./scope.ts"
 export const sweepNudgeMail: Command = command({
   summary: "Clear old mail out of inboxes now, as a worker does each hour",
   details: "Ages count from when a message was sent.",
+  examples: ["gc order sweep-nudge-mail --unread-mail-ttl 30d --dry-run"],
   flags: {
     readMs: flag.duration("--mail-ttl DURATION", "Close read mail this old (default: [mail] retention_ttl, or 1h)"),
     unreadMs: flag.duration(
