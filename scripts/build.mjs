@@ -44,8 +44,14 @@ const buildCli = async (stage) => {
     legalComments: "eof",
     write: false,
     mainFields: ["module", "main"],
-    // Drivers are loaded only for a store that needs one, and would double what V8 must read for every command.
-    external: [...Object.keys(manifest.optionalDependencies), "pg", "mysql2", "graphile-worker"],
+    // Drivers are loaded only for a store or runtime that needs one, and would double what V8 must read for every command.
+    external: [
+      ...Object.keys(manifest.optionalDependencies),
+      "pg",
+      "mysql2",
+      "graphile-worker",
+      "@agentclientprotocol/sdk",
+    ],
     // A cached script cannot call import(), and gets its own URL as an argument from the launcher.
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__moduleUrl", BUILD: JSON.stringify(`${manifest.version} ${commit()}`) },

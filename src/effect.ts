@@ -9,6 +9,18 @@ export type { Run, RunFailure } from "./library/effect/run.ts"
 export { type CheckableWorkflow, type ServicesOf, type Workflow, workflow } from "./library/effect/workflow.ts"
 export type { GcError } from "./base/errors.ts"
 export { engineLayer, type EngineServices, type StoreOptions } from "./adapters/layer.ts"
+export {
+  cityRuntimeLayer,
+  type Delivery,
+  type Observation,
+  Runtime,
+  type RuntimeChoice,
+  RuntimeError,
+  runtimeLayer,
+  type RuntimeService,
+  type Session,
+  type SessionSpec,
+} from "./adapters/runtimes/layer.ts"
 export { Ledger } from "./engine/ledger.ts"
 export { Processes } from "./engine/processes.ts"
 export { Store } from "./engine/store.ts"

@@ -9,6 +9,7 @@ import { type Caller, callerOf } from "../city/caller.ts"
 import type { Place } from "../city/config/city.ts"
 import { Databases } from "../city/exchange/databases.ts"
 import { importNotices, sitesWithData } from "../city/exchange/notice.ts"
+import type { Script } from "../city/runtime/protocol.ts"
 import { Stores } from "../city/storage/stores.ts"
 import { type Workspace, findWorkspace, ignoreStore } from "../city/workspace.ts"
 import { Processes } from "../engine/processes.ts"
@@ -141,3 +142,7 @@ export const withProcesses = <A, R>(operation: Operation<A, R>): Operation<A, Ex
     Processes,
     Effect.promise(async () => (await import("../adapters/processes/run.ts")).localProcesses),
   )
+
+/** For speaking the Runtime Provider Protocol to a program. */
+export const runtimeScript = (program: string): Effect.Effect<Script> =>
+  Effect.promise(async () => (await import("../adapters/runtimes/script.ts")).scriptAt(program))

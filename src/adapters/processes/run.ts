@@ -37,15 +37,28 @@ const unstarted = ({ program, cwd, env }: ProcessSpec, error: unknown): ProcessR
   return { ended: "unstarted", code, message: `${program} could not be started: ${why}.` }
 }
 
-const run = async (spec: ProcessSpec): Promise<ProcessResult> => {
+interface Extras {
+  readonly input?: string | undefined
+  /** For a command whose job is to leave something running. */
+  readonly spareGroup?: boolean
+}
+
+export const run = async (spec: ProcessSpec, { input, spareGroup }: Extras = {}): Promise<ProcessResult> => {
   let child: ChildProcess
   try {
     const env = { ...spec.env, [TAG_VARIABLE]: spec.tag }
-    child = spawn(spec.program, spec.args, { cwd: spec.cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] })
+    child = spawn(spec.program, spec.args, {
+      cwd: spec.cwd,
+      env,
+      detached: true,
+      stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
+    })
     await once(child, "spawn")
   } catch (error) {
     return unstarted(spec, error)
   }
+  // A command need not read its input.
+  child.stdin?.on("error", () => {}).end(input)
   const [stdout, stderr] = [tail(child.stdout!, spec.keepBytes), tail(child.stderr!, spec.keepBytes)]
   const closed = once(child, "close")
   const exited = once(child, "exit") as Promise<[number | null, NodeJS.Signals | null]>
@@ -69,7 +82,7 @@ const run = async (spec: ProcessSpec): Promise<ProcessResult> => {
   await ending
   await settlesWithin(systemClock, DRAIN_MS, closed)
   // What it left in its group ends with it. A daemon, which has left the group, is meant to stay.
-  signal(-child.pid!, "SIGKILL")
+  if (!spareGroup) signal(-child.pid!, "SIGKILL")
   child.stdout!.destroy()
   child.stderr!.destroy()
   const { text, truncated } = stdout()

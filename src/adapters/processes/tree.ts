@@ -53,12 +53,26 @@ export const signal = (target: number, name: NodeJS.Signals): void => {
   }
 }
 
+const everyProcess = async (): Promise<Array<Process>> =>
+  (await (process.platform === "linux" ? fromProc() : fromPs())).filter(({ pid }) => pid !== process.pid)
+
+/** The process groups whose leaders carry a tag. */
+export const groupsTagged = async (wanted: string): Promise<Array<number>> =>
+  (await everyProcess()).flatMap(({ pid, group, tag }) => (tag === wanted && pid === group ? group : []))
+
 /** Sends SIGTERM, and SIGKILL to what is left after a grace. `groups` are those that the commands lead, where known. */
-export const endTrees = async (tags: ReadonlyArray<string>, groups: ReadonlyArray<number> = []): Promise<void> => {
+export const endTrees = async (
+  tags: ReadonlyArray<string>,
+  groups: ReadonlyArray<number> = [],
+  graceMs: number = TERM_GRACE_MS,
+): Promise<void> => {
   const [wanted, knownGroups, known] = [new Set(tags), new Set(groups), new Set<number>()]
   const began = performance.now()
-  for (let round = 0; performance.now() - began < TERM_GRACE_MS + KILL_GRACE_MS; round++) {
-    const all = (await (process.platform === "linux" ? fromProc() : fromPs())).filter(({ pid }) => pid !== process.pid)
+  for (let round = 0; performance.now() - began < graceMs + KILL_GRACE_MS; round++) {
+    const all = await everyProcess()
+    // In a long grace, the number of a process that has ended may pass to a stranger.
+    for (const pid of known) if (!all.some((one) => one.pid === pid)) known.delete(pid)
+    for (const group of knownGroups) if (!all.some((one) => one.group === group)) knownGroups.delete(group)
     const isOurs = ({ pid, parent, group, tag }: Process): boolean =>
       known.has(pid) || known.has(parent) || knownGroups.has(group) || (tag !== undefined && wanted.has(tag))
     const asked = new Set(known)
@@ -71,7 +85,7 @@ export const endTrees = async (tags: ReadonlyArray<string>, groups: ReadonlyArra
     }
     const alive = all.filter(({ pid }) => known.has(pid))
     if (alive.length === 0) return
-    const late = performance.now() - began > TERM_GRACE_MS
+    const late = performance.now() - began > graceMs
     for (const { pid } of alive) if (late || !asked.has(pid)) signal(pid, late ? "SIGKILL" : "SIGTERM")
     await sleep(Math.min(5 * 2 ** round, 100))
   }

@@ -1,3 +1,9 @@
 import { type Command, command } from "../frontend/command.ts"
 
-export const runtime: Command = command({ summary: "runtime", subcommands: {} })
+export const runtime: Command = command({
+  summary: "Test a program that runs agents' sessions",
+  subcommands: {
+    check: async () => (await import("./check.ts")).check,
+    conformance: async () => (await import("./check.ts")).conformance,
+  },
+})

@@ -1,0 +1,130 @@
+// Agents that speak the Agent Client Protocol on their standard streams. Those are pipes to the process that started
+// them: any other can watch, read and stop such a session, but cannot talk to it.
+import { appendFileSync, existsSync } from "node:fs"
+import { resolve } from "node:path"
+import { Readable, Writable } from "node:stream"
+import * as acp from "@agentclientprotocol/sdk"
+import { settlesWithin, systemClock } from "../../base/clock.ts"
+import { messageOf, Refusal } from "../../base/errors.ts"
+import { type AcpSettings, RuntimeError } from "../../city/runtime/service.ts"
+import type { Driver } from "./driver.ts"
+import { endLocally, launchLocally } from "./local.ts"
+import { unconfirmed } from "./receipt.ts"
+import type { Slot } from "./slots.ts"
+import { outputSince, spawnSession, subprocessDriver } from "./subprocess.ts"
+
+interface Conversation {
+  readonly slot: Slot
+  readonly connection: acp.ClientConnection
+  sessionId: string
+  /** The latest prompt, until the agent has finished with it. */
+  turn: Promise<unknown>
+  onWork?: () => void
+}
+
+/** Other updates, such as a list of commands, may come with no prompt. */
+const WORK = ["agent_message_chunk", "agent_thought_chunk", "tool_call", "plan"]
+
+const note = (slot: Slot, text: string): void => {
+  if (existsSync(slot.file("output"))) appendFileSync(slot.file("output"), text)
+}
+
+const textOf = (update: acp.SessionUpdate): string => {
+  if (update.sessionUpdate === "tool_call") return `\n[${update.title}]\n`
+  return update.sessionUpdate === "agent_message_chunk" && update.content.type === "text" ? update.content.text : ""
+}
+
+/** False if the time ran out first. */
+const waitFor = async (promise: Promise<unknown>, millis: number, signal: AbortSignal): Promise<boolean> => {
+  signal.throwIfAborted()
+  const aborted = new Promise((done) => signal.addEventListener("abort", done, { once: true }))
+  const settled = await settlesWithin(systemClock, millis, Promise.race([promise, aborted]))
+  signal.throwIfAborted()
+  return settled
+}
+
+export const acpDriver = ({ handshakeMs = 30_000, permit }: AcpSettings): Driver => {
+  const conversations = new Map<string, Conversation>()
+
+  const connect = async (slot: Slot, script: string): Promise<Conversation> => {
+    const { stdin, stdout } = await spawnSession(slot, script, true)
+    const connection = acp
+      .client({ name: "gascity-ts" })
+      .onNotification("session/update", ({ params: { update } }) => {
+        note(slot, textOf(update))
+        if (WORK.includes(update.sessionUpdate)) conversation.onWork?.()
+      })
+      .onRequest("session/request_permission", async ({ params: { toolCall, options } }) => {
+        conversation.onWork?.()
+        const allowed = await permit?.({ name: slot.name, incarnation: slot.incarnation }, toolCall)
+        const option = options.find(({ kind }) => kind === (allowed ? "allow_once" : "reject_once"))
+        if (!allowed) note(slot, `\n[not permitted: ${toolCall.title ?? toolCall.toolCallId}]\n`)
+        return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } }
+      })
+      .connect(acp.ndJsonStream(Writable.toWeb(stdin!), Readable.toWeb(stdout!)))
+    const conversation: Conversation = { slot, connection, sessionId: "", turn: Promise.resolve() }
+    conversations.set(slot.incarnation, conversation)
+    return conversation
+  }
+
+  const greet = async ({ agent }: acp.ClientConnection, cwd: string): Promise<string> => {
+    const { protocolVersion } = await agent.request("initialize", {
+      protocolVersion: acp.PROTOCOL_VERSION,
+      clientCapabilities: {},
+    })
+    if (protocolVersion !== acp.PROTOCOL_VERSION) throw new RuntimeError(`it speaks version ${protocolVersion}`)
+    return (await agent.request("session/new", { cwd, mcpServers: [] })).sessionId
+  }
+
+  const conversationOf = ({ name, incarnation }: Slot): Conversation => {
+    const found = conversations.get(incarnation)
+    if (found) return found
+    throw new Refusal("conflict", `only the process that started "${name}" can talk to it. Stop it and start it again.`)
+  }
+
+  const end: Driver["end"] = async (slot, graceMs) => {
+    await endLocally(slot, graceMs)
+    conversations.get(slot.incarnation)?.connection.close()
+    conversations.delete(slot.incarnation)
+  }
+
+  return {
+    ...subprocessDriver,
+    launch: (slot, spec, signal) =>
+      launchLocally(slot, spec, signal, async (script) => {
+        const conversation = await connect(slot, script)
+        const greeting = greet(conversation.connection, resolve(spec.cwd))
+        try {
+          if (!(await waitFor(greeting, handshakeMs, signal))) throw new RuntimeError(`no answer in ${handshakeMs} ms`)
+          conversation.sessionId = await greeting
+        } catch (error) {
+          greeting.catch(() => {})
+          throw new RuntimeError(`the ACP handshake failed: ${messageOf(error)}. ${outputSince(slot, 0)}`.trim())
+        }
+      }),
+    send: async (slot, text, { timeoutMs, signal }) => {
+      const conversation = conversationOf(slot)
+      const { connection, sessionId } = conversation
+      if (!(await waitFor(conversation.turn, timeoutMs, signal)))
+        throw new Refusal("conflict", `session "${slot.name}" is still busy with its last message. Nothing was sent.`)
+      const working = new Promise<void>((done) => (conversation.onWork = done))
+      const answered = connection.agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] })
+      conversation.turn = answered.then(
+        () => note(slot, "\n"),
+        (error: unknown) => note(slot, `\n[failed: ${messageOf(error)}]\n`),
+      )
+      const taken = Promise.race([working, answered])
+      if (!(await waitFor(taken, timeoutMs, signal))) return unconfirmed(`the agent did not respond in ${timeoutMs} ms`)
+      return taken.then(
+        () => ({ confirmed: true }),
+        (error: unknown) => unconfirmed(`the prompt failed: ${messageOf(error)}`),
+      )
+    },
+    interrupt: async (slot) => {
+      const { connection, sessionId } = conversationOf(slot)
+      await connection.agent.notify("session/cancel", { sessionId })
+    },
+    end,
+    close: async () => void (await Promise.allSettled([...conversations.values()].map(({ slot }) => end(slot, 1000)))),
+  }
+}

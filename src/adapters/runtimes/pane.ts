@@ -1,0 +1,67 @@
+// Typing into and reading a tmux pane, on this machine or through a runtime program.
+import { randomUUID } from "node:crypto"
+import { setTimeout as sleep } from "node:timers/promises"
+import { messageOf } from "../../base/errors.ts"
+import type { Delivery } from "../../city/runtime/service.ts"
+import type { Sending } from "./driver.ts"
+import { awaitReceipt, RECEIPT_LINES, shows, unconfirmed } from "./receipt.ts"
+
+export type Tmux = (args: ReadonlyArray<string>, input?: string) => Promise<string>
+
+export interface Pane {
+  readonly peek: (lines: number) => Promise<string>
+  readonly interrupt: () => Promise<void>
+  readonly send: (text: string, sending: Sending) => Promise<Delivery>
+}
+
+const [ECHO_MS, SETTLE_MS, ENTER_MS, ENTERS] = [500, 60, 700, 3]
+
+/** A control character would act as a key, or end the paste, so it is sent as its picture: ESC as ␛. */
+export const pasteable = (text: string): string =>
+  text.replaceAll(/\r\n?/g, "\n").replaceAll(/[^\P{Cc}\n\t]/gu, (control) => {
+    const code = control.charCodeAt(0)
+    return String.fromCharCode(code < 0x20 ? 0x2400 + code : code === 0x7f ? 0x2421 : 0xfffd)
+  })
+
+export const paneAt = (tmux: Tmux, target: string): Pane => {
+  const peek: Pane["peek"] = (lines) => tmux(["capture-pane", "-p", "-J", "-S", `-${lines}`, "-t", target])
+  const screen = () => peek(RECEIPT_LINES)
+  // Someone who is scrolling would otherwise get the key.
+  const press = async (key: string): Promise<void> =>
+    void (await tmux(["copy-mode", "-q", "-t", target, ";", "send-keys", "-t", target, key]))
+
+  const submit = async (text: string, empty: string, sending: Sending): Promise<Delivery> => {
+    const changes = (from: string, millis: number) =>
+      shows(screen, (now) => now !== from, Math.min(millis, sending.timeoutMs), sending.signal)
+    // Agents take an Enter that comes with a paste for part of it.
+    await changes(empty, ECHO_MS)
+    await sleep(SETTLE_MS)
+    const typed = await screen()
+    // Only Enter is repeated, and only while nothing has stirred, so the text cannot go twice.
+    for (let tries = 0; tries < ENTERS; tries++) {
+      await press("Enter")
+      if (await changes(typed, ENTER_MS)) break
+    }
+    return awaitReceipt(screen, typed, text, sending)
+  }
+
+  return {
+    peek,
+    interrupt: () => press("C-c"),
+    send: async (text, sending) => {
+      const [empty, buffer] = [await screen(), randomUUID()]
+      // Pasting into a dead pane crashes tmux 3.3, and every other session with it.
+      const paste = [
+        "if-shell",
+        "-F",
+        "-t",
+        target,
+        "#{pane_dead}",
+        `delete-buffer -b ${buffer}`,
+        `paste-buffer -d -p -r -b ${buffer} -t ${target}`,
+      ]
+      await tmux(["load-buffer", "-b", buffer, "-", ";", ...paste], pasteable(text))
+      return submit(text, empty, sending).catch((error: unknown) => unconfirmed(messageOf(error)))
+    },
+  }
+}

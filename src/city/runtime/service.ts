@@ -1,0 +1,84 @@
+// Where agents run. A runtime knows processes and terminals, and nothing of beads, pools or providers.
+import * as Context from "effect/Context"
+import * as Data from "effect/Data"
+import type * as Effect from "effect/Effect"
+import type { Refusal } from "../../base/errors.ts"
+
+/** The runtime failed or did not answer. This never means that a session has ended. */
+export class RuntimeError extends Data.TaggedError("RuntimeError")<{ readonly message: string }> {
+  constructor(message: string) {
+    super({ message })
+  }
+}
+
+export type SessionSpec = ({ readonly argv: ReadonlyArray<string> } | { readonly command: string }) & {
+  readonly cwd: string
+  /** The whole environment. */
+  readonly env: Readonly<Record<string, string | undefined>>
+  /** Shell commands. One that fails `before` fails the start, and one that fails `after` is a warning. */
+  readonly setup?: { readonly before?: ReadonlyArray<string>; readonly after?: ReadonlyArray<string> }
+  /** For the whole start, with its setup. Two minutes by default. */
+  readonly timeoutMs?: number
+}
+
+/** One life of a name. What is asked of an earlier life never reaches a later one. */
+export interface Session {
+  readonly name: string
+  readonly incarnation: string
+}
+
+export type Observation =
+  | { readonly state: "running"; readonly incarnation: string }
+  | { readonly state: "gone" }
+  | { readonly state: "unknown"; readonly reason: string }
+
+/** Text that is unconfirmed may well have arrived, so sending it again may double it. */
+export type Delivery = { readonly confirmed: true } | { readonly confirmed: false; readonly reason: string }
+
+export interface SendOptions {
+  /** What the agent shows on taking a message. A terminal or a pipe has no other way to confirm one. */
+  readonly receipt?: RegExp
+  /** For each wait: for the agent to take the text, and for its receipt. Ten seconds by default. */
+  readonly timeoutMs?: number
+}
+
+type Outcome<A> = Effect.Effect<A, Refusal | RuntimeError>
+
+export interface RuntimeService {
+  /** Refused while the name is running or unknown. If it fails or is interrupted, nothing is left running. */
+  start(name: string, spec: SessionSpec): Outcome<Session & { readonly warnings: ReadonlyArray<string> }>
+  observe(name: string): Effect.Effect<Observation>
+  /** Every session that was started and not yet stopped, by any process. Using one is all that adopting it takes. */
+  readonly list: Outcome<ReadonlyArray<Session & Observation>>
+  /** Waits for the session to end, and gives its exit code where that is known. */
+  exited(session: Session): Outcome<number | undefined>
+  send(session: Session, text: string, options?: SendOptions): Outcome<Delivery>
+  /** The last lines of output, also of a session that has ended and is not yet stopped. Secrets are not hidden. */
+  peek(session: Session, lines: number): Outcome<string>
+  lastActivity(session: Session): Outcome<Date | undefined>
+  /** As Ctrl-C would. */
+  interrupt(session: Session): Outcome<void>
+  /** Gives this process's terminal to the session until the user detaches. */
+  attach(session: Session): Outcome<void>
+  /** Ends all of the session's processes and forgets it. The grace between TERM and KILL is 5 s by default. */
+  stop(session: Session, graceMs?: number): Outcome<void>
+  /** Stops every session, and then the tmux server if there is one. */
+  shutdown(graceMs?: number): Outcome<void>
+}
+
+export class Runtime extends Context.Tag("gascity/Runtime")<Runtime, RuntimeService>() {}
+
+export interface AcpSettings {
+  readonly handshakeMs?: number | undefined
+  /** Answers an agent that asks before it uses a tool. Without this, the answer is no. */
+  readonly permit?: (session: Session, toolCall: { readonly title?: string | null }) => boolean | Promise<boolean>
+}
+
+export type RuntimeChoice = {
+  /** Private to this runtime, which keeps its records there. */ readonly directory: string
+} & (
+  | { readonly kind: "tmux"; readonly program?: string }
+  | { readonly kind: "subprocess" }
+  | { readonly kind: "exec"; readonly program: string }
+  | ({ readonly kind: "acp" } & AcpSettings)
+)
