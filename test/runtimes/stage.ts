@@ -10,8 +10,9 @@ import { Runtime, type RuntimeChoice, runtimeLayer, type RuntimeService, type Se
 import { makeDirectory } from "../support/city.ts"
 import { eventually } from "../support/engine.ts"
 
-const fixture = (name: string): string => fileURLToPath(new URL(`../fixtures/runtimes/${name}`, import.meta.url))
-export const PROVIDER = readFileSync(fixture("provider.sh"), "utf8")
+const AGENT = fileURLToPath(new URL("../fixtures/runtimes/agent.mjs", import.meta.url))
+const CALLER = fileURLToPath(new URL("../fixtures/runtimes/caller.mjs", import.meta.url))
+export const PROVIDER = readFileSync(new URL("../fixtures/runtimes/provider.sh", import.meta.url), "utf8")
 
 export const lacksTmux = !process.env["GC_TEST_ALL_STORES"] && spawnSync("tmux", ["-V"]).status !== 0
 if (lacksTmux) console.warn("tmux is not installed, so its tests are skipped.")
@@ -27,12 +28,7 @@ export const commandLines = (): string => execFileSync("ps", ["-Aww", "-o", "arg
 /** The command for a process that makes these calls on the built library, and then dies without warning. */
 export const elsewhere = (
   calls: ReadonlyArray<readonly [RuntimeChoice, keyof RuntimeService, ...Array<unknown>]>,
-): Array<string> => [
-  process.execPath,
-  fixture("caller.mjs"),
-  join(inject("build"), "lib/effect.js"),
-  JSON.stringify(calls),
-]
+): Array<string> => [process.execPath, CALLER, join(inject("build"), "lib/effect.js"), JSON.stringify(calls)]
 
 interface Started {
   readonly pid: number
@@ -68,7 +64,7 @@ export const stage = async (
     const cwd = join(box.path, `work '${lives++}' #S`)
     mkdirSync(cwd)
     return {
-      argv: [process.execPath, fixture("agent.mjs"), kind, ...args],
+      argv: [process.execPath, AGENT, kind, ...args],
       cwd,
       env: { PATH: process.env["PATH"], ...env },
     }

@@ -24,12 +24,15 @@ const fromProc = async (): Promise<Array<Process>> => {
   const read = (pid: string, file: string): Promise<string> =>
     readFile(`/proc/${pid}/${file}`, "latin1").catch(() => "")
   const found: Array<Process> = []
-  for (const pid of (await readdir("/proc")).filter((name) => /^\d+$/.test(name))) {
+  const look = async (pid: string): Promise<void> => {
     const [stat, environment] = await Promise.all([read(pid, "stat"), read(pid, "environ")])
     const [state, parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ")
     if (state && state !== "Z")
       found.push({ pid: Number(pid), parent: Number(parent), group: Number(group), tag: tagIn(environment) })
   }
+  // A few at a time: all at once could use up the descriptors, and a failed read looks like an ended process.
+  const pids = (await readdir("/proc")).filter((name) => /^\d+$/.test(name))
+  while (pids.length > 0) await Promise.all(pids.splice(0, 8).map(look))
   return found
 }
 

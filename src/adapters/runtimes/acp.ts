@@ -4,12 +4,11 @@ import { appendFileSync, existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { Readable, Writable } from "node:stream"
 import * as acp from "@agentclientprotocol/sdk"
-import { settlesWithin, systemClock } from "../../base/clock.ts"
 import { messageOf, Refusal } from "../../base/errors.ts"
 import { type AcpSettings, RuntimeError } from "../../city/runtime/service.ts"
 import type { Driver } from "./driver.ts"
 import { endLocally, launchLocally } from "./local.ts"
-import { unconfirmed } from "./receipt.ts"
+import { unconfirmed, waitFor } from "./receipt.ts"
 import type { Slot } from "./slots.ts"
 import { outputSince, spawnSession, subprocessDriver } from "./subprocess.ts"
 
@@ -32,15 +31,6 @@ const note = (slot: Slot, text: string): void => {
 const textOf = (update: acp.SessionUpdate): string => {
   if (update.sessionUpdate === "tool_call") return `\n[${update.title}]\n`
   return update.sessionUpdate === "agent_message_chunk" && update.content.type === "text" ? update.content.text : ""
-}
-
-/** False if the time ran out first. */
-const waitFor = async (promise: Promise<unknown>, millis: number, signal: AbortSignal): Promise<boolean> => {
-  signal.throwIfAborted()
-  const aborted = new Promise((done) => signal.addEventListener("abort", done, { once: true }))
-  const settled = await settlesWithin(systemClock, millis, Promise.race([promise, aborted]))
-  signal.throwIfAborted()
-  return settled
 }
 
 export const acpDriver = ({ handshakeMs = 30_000, permit }: AcpSettings): Driver => {
@@ -125,6 +115,8 @@ export const acpDriver = ({ handshakeMs = 30_000, permit }: AcpSettings): Driver
       await connection.agent.notify("session/cancel", { sessionId })
     },
     end,
-    close: async () => void (await Promise.allSettled([...conversations.values()].map(({ slot }) => end(slot, 1000)))),
+    close: async () => {
+      await Promise.allSettled([...conversations.values()].map(({ slot }) => end(slot, 1000)))
+    },
   }
 }

@@ -27,8 +27,9 @@ export const paneAt = (tmux: Tmux, target: string): Pane => {
   const peek: Pane["peek"] = (lines) => tmux(["capture-pane", "-p", "-J", "-S", `-${lines}`, "-t", target])
   const screen = () => peek(RECEIPT_LINES)
   // Someone who is scrolling would otherwise get the key.
-  const press = async (key: string): Promise<void> =>
-    void (await tmux(["copy-mode", "-q", "-t", target, ";", "send-keys", "-t", target, key]))
+  const press = async (key: string): Promise<void> => {
+    await tmux(["copy-mode", "-q", "-t", target, ";", "send-keys", "-t", target, key])
+  }
 
   const submit = async (text: string, empty: string, sending: Sending): Promise<Delivery> => {
     const changes = (from: string, millis: number) =>

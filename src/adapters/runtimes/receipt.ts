@@ -1,5 +1,6 @@
 // Whether an agent took a message, judged from its output. Movement alone proves nothing: it may be an echo or a clock.
 import { setTimeout as sleep } from "node:timers/promises"
+import { settlesWithin, systemClock } from "../../base/clock.ts"
 import { messageOf } from "../../base/errors.ts"
 import type { Delivery } from "../../city/runtime/service.ts"
 import type { Sending } from "./driver.ts"
@@ -21,6 +22,15 @@ export const shows = async (
     await sleep(wait, null, { signal })
   }
   return true
+}
+
+/** False if the time ran out first. */
+export const waitFor = async (promise: Promise<unknown>, millis: number, signal: AbortSignal): Promise<boolean> => {
+  signal.throwIfAborted()
+  const aborted = new Promise((done) => signal.addEventListener("abort", done, { once: true }))
+  const settled = await settlesWithin(systemClock, millis, Promise.race([promise, aborted]))
+  signal.throwIfAborted()
+  return settled
 }
 
 export const unconfirmed = (reason: string): Delivery => ({ confirmed: false, reason })

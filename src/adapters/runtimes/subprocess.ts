@@ -7,7 +7,7 @@ import { RuntimeError } from "../../city/runtime/service.ts"
 import { groupsTagged, signal as signalProcess, TAG_VARIABLE } from "../processes/tree.ts"
 import type { Driver } from "./driver.ts"
 import { endLocally, exitedLocally, isAlive, launchLocally } from "./local.ts"
-import { awaitReceipt } from "./receipt.ts"
+import { awaitReceipt, waitFor } from "./receipt.ts"
 import type { Slot } from "./slots.ts"
 
 const PEEK_BYTES = 2 ** 20
@@ -51,17 +51,14 @@ export const subprocessDriver: Driver = {
     const { size } = statSync(slot.file("output"))
     const fd = openSync(slot.file("input"), constants.O_WRONLY | constants.O_NONBLOCK)
     const pipe = new Socket({ fd, readable: false, writable: true })
-    const timer = setTimeout(
-      () =>
-        pipe.destroy(
-          new RuntimeError(`session "${slot.name}" is not reading its input, and has only part of the text.`),
-        ),
-      sending.timeoutMs,
-    )
+    const written = new Promise((done, fail) => {
+      pipe.on("error", fail).write(`${text}\n`, (error) => (error ? fail(error) : done(null)))
+    })
     try {
-      await once(pipe.end(`${text}\n`), "finish", { signal: sending.signal })
+      if (!(await waitFor(written, sending.timeoutMs, sending.signal)))
+        throw new RuntimeError(`session "${slot.name}" is not reading its input, and has only part of the text.`)
+      await written
     } finally {
-      clearTimeout(timer)
       pipe.destroy()
     }
     return awaitReceipt(async () => outputSince(slot, size), "", text, sending)
