@@ -44,7 +44,9 @@ export class AddressBook {
   /** The caller's. A name in its environment need not be in the config. */
   get own(): Mailbox {
     const aliases = this.#aliases.flatMap((name) => {
-      const found = this.#configured(name)
+      // A city's agent keeps its mailbox inside a rig that has an agent of the same name.
+      const exact = this.#configured(name, undefined)
+      const found = exact instanceof Refusal ? this.#configured(name, this.place.rig?.name) : exact
       return found instanceof Refusal ? name : found.names
     })
     return aliases.length + this.#session.length > 0 ? mailboxOf(...aliases, ...this.#session) : mailboxOf(HUMAN)
@@ -55,7 +57,7 @@ export class AddressBook {
     if (given === undefined) return this.own
     const name = plainAddress(given)
     if (name === "") return new Refusal("invalid_argument", "the address is empty.")
-    const found = this.#configured(name)
+    const found = this.#configured(name, this.place.rig?.name)
     return found instanceof Refusal && [...this.#aliases, ...this.#session].includes(name) ? this.own : found
   }
 
@@ -80,9 +82,9 @@ export class AddressBook {
     return [...new Set(addresses)].sort()
   }
 
-  #configured(name: string): Mailbox | Refusal {
+  #configured(name: string, rig: string | undefined): Mailbox | Refusal {
     if (name === HUMAN) return mailboxOf(HUMAN)
-    const [roster, rig] = [this.#roster, this.place.rig?.name]
+    const roster = this.#roster
     const sessions = readNamedSessions(roster).filter(({ address, template }) => address !== template)
     const session = [`${rig ?? ""}/${name}`, name]
       .map((full) => sessions.find((one) => [one.address, `${one.dir}/${one.name}`].includes(full)))
@@ -90,8 +92,15 @@ export class AddressBook {
     if (session) return mailboxOf(session.address)
     try {
       const agent = findAgent(roster, name, rig)
+      const member = memberAddress(agent, name)
+      const number = member.slice(agent.address.length + 1)
+      const most = agent.settings.integer("max_active_sessions") ?? 0
+      if (number.startsWith("0") || (most > 0 && Number(number) > most)) {
+        const range = most > 0 ? `from 1 to ${most}` : "from 1"
+        return new Refusal("not_found", `nobody has the address "${name}". That pool's members are numbered ${range}.`)
+      }
       // A pool's mail is for whichever of its members looks first.
-      return mailboxOf(memberAddress(agent, name), agent.address)
+      return mailboxOf(member, agent.address)
     } catch (error) {
       if (!(error instanceof Refusal)) throw error
       const others = [HUMAN, ...sessions.map(({ address }) => address), ...roster.agents.map((agent) => agent.name)]
