@@ -6,6 +6,7 @@ export default defineConfig({
     globalSetup: ["test/support/build.ts", "test/support/databases.ts"],
     // No test measures time. This only ends one that hangs, with room for a busy machine.
     testTimeout: 120_000,
+    hookTimeout: 120_000,
     maxWorkers: "100%",
   },
 })

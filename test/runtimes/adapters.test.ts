@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process"
-import { existsSync, renameSync, rmSync } from "node:fs"
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { makeDirectory } from "../support/city.ts"
@@ -40,12 +40,18 @@ describe.skipIf(lacksTmux)("tmux", () => {
     const { runtime, specOf } = await stage("tmux")
     const { cwd, env } = specOf()
     const session = await run(
-      runtime.start("w-1", { command: 'read line; echo "bye $line"; sleep 0.1; exit 3', cwd, env }),
+      runtime.start("w-1", {
+        command: 'read line; echo "bye $line"; until [ -e go ]; do sleep 0.01; done; exit 3',
+        cwd,
+        env,
+      }),
     )
     expect(await failure(runtime.send(session, "x".repeat(5000)))).toMatchObject({ code: "limit_exceeded" })
     expect(await run(runtime.send(session, "now"))).toMatchObject({ confirmed: false })
-    expect(await run(runtime.exited(session))).toBe(3)
     await eventually(async () => expect(await run(runtime.peek(session, 100))).toContain("bye now"))
+    writeFileSync(join(cwd, "go"), "")
+    expect(await run(runtime.exited(session))).toBe(3)
+    expect(await run(runtime.peek(session, 100))).toContain("bye now")
   })
 
   it("attaches a terminal, even one that is in another tmux", async () => {

@@ -48,13 +48,16 @@ const fromPs = async (): Promise<Array<Process>> => {
   })
 }
 
-export const signal = (target: number, name: NodeJS.Signals): void => {
+const deliver = (target: number, name: NodeJS.Signals | 0): boolean => {
   try {
-    process.kill(target, name)
+    return process.kill(target, name)
   } catch {
     // It has ended already, or it is not ours to end.
+    return false
   }
 }
+
+export const signal = (target: number, name: NodeJS.Signals): void => void deliver(target, name)
 
 const everyProcess = async (): Promise<Array<Process>> =>
   (await (process.platform === "linux" ? fromProc() : fromPs())).filter(({ pid }) => pid !== process.pid)
@@ -74,8 +77,8 @@ export const endTrees = async (
   for (let round = 0; performance.now() - began < graceMs + KILL_GRACE_MS; round++) {
     const all = await everyProcess()
     // In a long grace, the number of a process that has ended may pass to a stranger.
-    for (const pid of known) if (!all.some((one) => one.pid === pid)) known.delete(pid)
-    for (const group of knownGroups) if (!all.some((one) => one.group === group)) knownGroups.delete(group)
+    for (const pid of known) if (!deliver(pid, 0)) known.delete(pid)
+    for (const group of knownGroups) if (!deliver(-group, 0)) knownGroups.delete(group)
     const isOurs = ({ pid, parent, group, tag }: Process): boolean =>
       known.has(pid) || known.has(parent) || knownGroups.has(group) || (tag !== undefined && wanted.has(tag))
     const asked = new Set(known)

@@ -133,7 +133,11 @@ export const tmuxDriver = (program: string, directory: string): Driver => {
     attachment: ({ name }) => [program, ...options(), "attach-session", "-t", `=${name}`],
     end: async (slot, graceMs) => {
       await endLocally(slot, graceMs)
-      await tmux(["kill-session", "-t", `=${slot.name}`]).catch(unless(NO_SERVER, NO_SESSION))
+      // Another process may have started the name again by now. The launch script's path holds the incarnation.
+      const isSame = `#{m:*${slot.incarnation}*,#{pane_start_command}}`
+      await tmux(["if-shell", "-F", "-t", paneOf(slot), isSame, `kill-session -t =${slot.name}`]).catch(
+        unless(NO_SERVER, NO_SESSION),
+      )
     },
     shutdown: async () => {
       await tmux(["kill-server"]).catch(unless(NO_SERVER, /server exited/))

@@ -35,7 +35,7 @@ const PROMISES: Readonly<Record<string, readonly [string, (trial: Trial, script:
     async (trial) => {
       await start(trial)
       demand((await inside(trial, "printenv GC_SESSION")) === trial.name, "GC_SESSION is not what start was given")
-      demand((await inside(trial, "whoami")) !== "", "whoami printed nothing")
+      demand((await inside(trial, "id -u")) !== "", "id -u printed nothing")
     },
   ],
   "env.ledger": [

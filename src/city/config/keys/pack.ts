@@ -69,7 +69,7 @@ export const PACK: Fields = {
   commands: tables({ ...each("name script", required(text)), ...each("description long_description", text) }),
   ...forSessions({
     global: about("Added to every agent that the pack reaches.", table({ session_live: texts })),
-    runtimes: mapOf(table({ command: required(text), protocol: count })),
+    runtimes: mapOf(table({ command: required(text), protocol: count, prompt_delivery: text })),
   }),
   ...noEffect("gc has no doctor", {
     doctor: tables({ ...each("name script", required(text)), ...each("description fix", text), warmup: boolean }),
