@@ -16,13 +16,14 @@ export const runScript = (
   env: NodeJS.ProcessEnv,
 ): Effect.Effect<number, Refusal> =>
   Effect.async((resume) => {
-    const child = spawn(script, args, { env, stdio: "inherit" })
+    // These come first: a signal just after the spawn would otherwise end us and leave the script behind.
     for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) {
       // A terminal has already sent Ctrl-C to both of us.
       process.on(signal, () => {
         if (signal !== "SIGINT" || !isatty(0)) child.kill(signal)
       })
     }
+    const child = spawn(script, args, { env, stdio: "inherit" })
     child.on("error", ({ code = "", message }: NodeJS.ErrnoException) =>
       resume(Effect.fail(new Refusal("not_found", `${script} could not be started: ${WHY[code] ?? message}.`))),
     )
