@@ -19,13 +19,13 @@ export type StoreOrigin = "--store" | "GC_STORE_URL" | "config" | "default"
 
 type Clues = Whereabouts & { readonly store: string | undefined }
 
-const STORE = join(".gc", "store", "gc.db")
+export const defaultStore = (home: string): string => join(home, ".gc", "store", "gc.db")
 
 const findStore = ({ store, cwd, env }: Clues, place: Place | undefined): [string, StoreOrigin] => {
   if (store) return [locateStore(store, cwd), "--store"]
   if (env["GC_STORE_URL"]) return [locateStore(env["GC_STORE_URL"], cwd), "GC_STORE_URL"]
   const configured = place && configuredStore(place.city, env)
-  return configured ? [configured, "config"] : [join(place?.city.path ?? cwd, STORE), "default"]
+  return configured ? [configured, "config"] : [defaultStore(place?.city.path ?? cwd), "default"]
 }
 
 export const findWorkspace = (clues: Clues): Workspace => {

@@ -105,7 +105,7 @@ describe("checking a city", () => {
       '[providers.codex]\noption_defaults.permission_mode = "plan"',
       'city.toml:2: warning: providers.codex.option_defaults.permission_mode has no effect: codex has no permission_mode "plan".',
     ],
-    ["[providers.codex]", "city.toml:1: warning: provider codex lets agents act without asking"],
+    ["[providers.codex]", "city.toml:1: warning: provider codex chooses no permission mode"],
   ])("reports %j", (files, expected) => {
     expect(problems(files)).toContainEqual(expect.stringContaining(expected))
   })

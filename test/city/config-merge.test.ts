@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest"
 import { type Roster, findAgent, readRoster } from "../../src/city/config/agents.ts"
 import { readCity, readCityFiles } from "../../src/city/config/city.ts"
 import { readNamedSessions } from "../../src/city/config/named-sessions.ts"
-import { isUnrestrictedByDefault } from "../../src/city/providers/permissions.ts"
+import { isRestrictedByDefault } from "../../src/city/providers/permissions.ts"
 import { PRESETS } from "../../src/city/providers/presets.ts"
 import { type Provider, resolveProvider } from "../../src/city/providers/resolve.ts"
 import { stringify } from "smol-toml"
@@ -150,12 +150,15 @@ describe("providers", () => {
   const CLAUDE = '[providers.p]\nbase = "builtin:claude"\n'
 
   it.each([
-    ["claude", "claude --dangerously-skip-permissions --effort max"],
-    ["codex", "codex --dangerously-bypass-approvals-and-sandbox --model gpt-5.5 -c model_reasoning_effort=xhigh"],
-    ["gemini", "gemini --approval-mode yolo"],
-    ["kimi", "kimi --yolo --no-thinking"],
+    ["claude", "claude --permission-mode acceptEdits --effort max"],
+    [
+      "codex",
+      "codex --ask-for-approval on-request --sandbox workspace-write --model gpt-5.5 -c model_reasoning_effort=xhigh",
+    ],
+    ["gemini", "gemini --approval-mode auto_edit"],
+    ["kimi", "kimi --no-thinking"],
     ["groq", "opencode --model groq/openai/gpt-oss-120b"],
-  ])("start %s as Gas City does", (key, expected) => expect(line("", key)).toBe(expected))
+  ])("start %s restricted", (key, expected) => expect(line("", key)).toBe(expected))
 
   it("inherit through custom providers, appending arguments", () => {
     const text = `${CLAUDE}args = ["-a"]\n[providers.q]\nbase = "provider:p"\nargs_append = ["-b"]\noption_defaults = { permission_mode = "plan", effort = "" }`
@@ -164,8 +167,8 @@ describe("providers", () => {
   })
 
   it("take a preset by name or command, unless the base is empty", () => {
-    expect(line("[providers.kimi]", "kimi")).toBe("kimi --yolo --no-thinking")
-    expect(line('[providers.p]\ncommand = "kimi"')).toBe("kimi --yolo --no-thinking")
+    expect(line("[providers.kimi]", "kimi")).toBe("kimi --no-thinking")
+    expect(line('[providers.p]\ncommand = "kimi"')).toBe("kimi --no-thinking")
     expect(line('[providers.kimi]\nbase = ""\ncommand = "kimi"', "kimi")).toBe("kimi")
   })
 
@@ -178,9 +181,7 @@ describe("providers", () => {
   it("add to options by key, or replace them", () => {
     const schema =
       'options_schema = [{ key = "model", default = "m", choices = [{ value = "m", flag_args = ["--m"] }] }, { key = "effort", omit = true }]'
-    expect(line(`${CLAUDE}options_schema_merge = "by_key"\n${schema}`)).toBe(
-      "claude --dangerously-skip-permissions --m",
-    )
+    expect(line(`${CLAUDE}options_schema_merge = "by_key"\n${schema}`)).toBe("claude --permission-mode acceptEdits --m")
     expect(line(`${CLAUDE}${schema}`)).toBe("claude --m")
   })
 
@@ -205,15 +206,15 @@ describe("providers", () => {
   })
 
   it.each(Object.entries(PRESETS).filter(([, preset]) => preset.permissions))(
-    "know when %s is unrestricted without being asked",
+    "restrict %s until the config chooses",
     (name, { permissions }) => {
       const choosing = (table: object): Provider =>
         provider(stringify({ providers: { p: { base: `builtin:${name}`, ...table } } }))
       const all = [{}, permissions!.unrestricted, permissions!.restricted].map(choosing)
       const launches = all.map(({ commandLine, settings }) => JSON.stringify([commandLine, settings.table("env")]))
-      expect(all.map(isUnrestrictedByDefault)).toEqual([true, false, false])
-      expect(launches[1]).toBe(launches[0])
-      expect(launches[2]).not.toBe(launches[0])
+      expect(all.map(isRestrictedByDefault)).toEqual([true, false, false])
+      expect(launches[2]).toBe(launches[0])
+      expect(launches[1]).not.toBe(launches[0])
     },
   )
 })

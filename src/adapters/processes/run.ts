@@ -41,9 +41,10 @@ interface Extras {
   readonly input?: string | undefined
   /** For a command whose job is to leave something running. */
   readonly spareGroup?: boolean
+  readonly onOutput?: () => void
 }
 
-export const run = async (spec: ProcessSpec, { input, spareGroup }: Extras = {}): Promise<ProcessResult> => {
+export const run = async (spec: ProcessSpec, { input, spareGroup, onOutput }: Extras = {}): Promise<ProcessResult> => {
   let child: ChildProcess
   try {
     const env = { ...spec.env, [TAG_VARIABLE]: spec.tag }
@@ -60,6 +61,7 @@ export const run = async (spec: ProcessSpec, { input, spareGroup }: Extras = {})
   // A command need not read its input.
   child.stdin?.on("error", () => {}).end(input)
   const [stdout, stderr] = [tail(child.stdout!, spec.keepBytes), tail(child.stderr!, spec.keepBytes)]
+  if (onOutput) for (const stream of [child.stdout!, child.stderr!]) stream.on("data", onOutput)
   const closed = once(child, "close")
   const exited = once(child, "exit") as Promise<[number | null, NodeJS.Signals | null]>
 

@@ -41,6 +41,7 @@ export const execDriver = (program: string): Driver => {
   return {
     launch: async ({ name }, spec, signal) => {
       const command = "argv" in spec ? spec.argv.map(quoted).join(" ") : spec.command
+      const warnings = (await spec.prepare?.({ mayCreate: !spec.setup?.before?.length })) ?? []
       const config = {
         work_dir: resolve(spec.cwd),
         command,
@@ -50,7 +51,7 @@ export const execDriver = (program: string): Driver => {
       }
       const reply = await script(["start", name], { input: JSON.stringify(config), signal })
       outputOf(reply)
-      return reply.stderr.split("\n").filter(Boolean)
+      return [...warnings, ...reply.stderr.split("\n").filter(Boolean)]
     },
     isRunning,
     exited,

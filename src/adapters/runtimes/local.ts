@@ -37,25 +37,35 @@ const nearest = (path: string): string => (existsSync(path) ? path : nearest(dir
 const setUp = async (
   slot: Slot,
   command: string,
-  { cwd, env }: SessionSpec,
+  { cwd, env, setup = {} }: SessionSpec,
   signal: AbortSignal,
 ): Promise<string | undefined> => {
+  const silence = new AbortController()
+  const timer = setup.silenceMs === undefined ? undefined : setTimeout(() => silence.abort(), setup.silenceMs)
   const tag = `${slot.incarnation}-setup`
-  const result = await run({
-    program: "/bin/sh",
-    args: ["-c", command],
-    cwd: nearest(resolve(cwd)),
-    env,
-    tag,
-    signal,
-    timeoutMs: undefined,
-    keepBytes: 4096,
-  })
+  const result = await run(
+    {
+      program: "/bin/sh",
+      args: ["-c", command],
+      cwd: nearest(resolve(cwd)),
+      env: { ...env, ...setup.env },
+      tag,
+      signal: AbortSignal.any([signal, silence.signal]),
+      timeoutMs: setup.timeoutMs,
+      keepBytes: 4096,
+    },
+    { onOutput: () => timer?.refresh() },
+  )
+  clearTimeout(timer)
   signal.throwIfAborted()
   if (result.ended === "unstarted") return result.message
-  return result.exitCode === 0
-    ? undefined
-    : `the setup command "${command}" exited ${result.exitCode}. ${result.stderr || result.stdout}`.trim()
+  if (result.ended === "exited" && result.exitCode === 0) return undefined
+  const what = {
+    exited: `exited ${result.exitCode}`,
+    timeout: `took more than ${setup.timeoutMs} ms`,
+    aborted: `printed nothing for ${setup.silenceMs} ms`,
+  }[result.ended]
+  return `the setup command "${command}" ${what}. ${result.stderr || result.stdout}`.trim()
 }
 
 /** `begin` must have `/bin/sh` run the script that it is given. */
@@ -69,6 +79,7 @@ export const launchLocally = async (
     const problem = await setUp(slot, command, spec, signal)
     if (problem) throw new RuntimeError(problem)
   }
+  const warnings = [...((await spec.prepare?.({ mayCreate: true })) ?? [])]
   const argv = "argv" in spec ? spec.argv : ["/bin/sh", "-c", spec.command]
   if (!existsSync(spec.cwd)) throw new Refusal("not_found", `the directory ${spec.cwd} does not exist.`)
   if (!findProgram(argv[0]!, spec.env["PATH"], spec.cwd))
@@ -76,7 +87,6 @@ export const launchLocally = async (
   writeFileSync(slot.file("launch"), launcher(slot, argv, spec), { mode: 0o600 })
   await begin(slot.file("launch"))
   for (let wait = 1; existsSync(slot.file("launch")); wait = Math.min(wait + 1, 50)) await sleep(wait, null, { signal })
-  const warnings: Array<string> = []
   for (const command of spec.setup?.after ?? []) {
     const problem = await setUp(slot, command, spec, signal)
     if (problem) warnings.push(problem)

@@ -1,6 +1,7 @@
 // The rules that every runtime keeps, around the driver that differs.
 import { spawn } from "node:child_process"
 import { once } from "node:events"
+import { existsSync, writeFileSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { messageOf, Refusal } from "../../base/errors.ts"
 import { redact, secretsIn } from "../../city/orders/secrets.ts"
@@ -86,6 +87,7 @@ export const runtimeOn = (driver: Driver, root: string): RuntimeService => {
     const timer = setTimeout(() => limit.abort(), timeoutMs)
     const signal = AbortSignal.any([interrupted, limit.signal])
     try {
+      if (spec.terminal?.attach === false) writeFileSync(slot.file("detached"), "")
       const warnings = await driver.launch(slot, spec, signal)
       signal.throwIfAborted()
       return { name, incarnation, warnings: warnings.map(hide) }
@@ -162,7 +164,10 @@ export const runtimeOn = (driver: Driver, root: string): RuntimeService => {
     attach: (session) =>
       lift(async (signal) => {
         if (!driver.attachment) throw new Refusal("invalid_argument", `session "${session.name}" has no terminal.`)
-        const [program, ...args] = driver.attachment(await live(session))
+        const slot = await live(session)
+        if (existsSync(slot.file("detached")))
+          throw new Refusal("invalid_argument", `session "${session.name}" was started with attach = false.`)
+        const [program, ...args] = driver.attachment(slot)
         // tmux would refuse to attach from inside the user's own.
         const env = { ...process.env, TMUX: undefined }
         const [code] = await once(spawn(program, args, { stdio: "inherit", env, signal }), "exit")

@@ -12,7 +12,7 @@ const PIPES = ["starting", "alive", "input"] as const
 const LINK = ".session"
 
 export interface Slot extends Session {
-  readonly file: (name: (typeof PIPES)[number] | "launch" | "output" | "code" | "leader") => string
+  readonly file: (name: (typeof PIPES)[number] | "launch" | "output" | "code" | "leader" | "detached") => string
 }
 
 const slotAt = (root: string, name: string, incarnation: string): Slot => ({

@@ -1,19 +1,16 @@
 // Sessions in a tmux server of the city's own, which reads no config file and gets none of our variables.
 import { execFile } from "node:child_process"
-import { createHash } from "node:crypto"
-import { lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs"
-import { join } from "node:path"
+import { rmSync } from "node:fs"
 import { promisify } from "node:util"
 import { messageOf, Refusal } from "../../base/errors.ts"
 import { RuntimeError } from "../../city/runtime/service.ts"
+import { socketIn } from "../../city/runtime/socket.ts"
 import type { Driver } from "./driver.ts"
 import { endLocally, exitedLocally, isAlive, launchLocally } from "./local.ts"
 import { paneAt, pasteable, type Tmux } from "./pane.ts"
 import type { Slot } from "./slots.ts"
 
 const CALL_MS = 10_000
-/** macOS allows 104 bytes, and Linux 108. */
-const LONGEST_SOCKET = 100
 /** What a terminal keeps of a line while its program reads by lines. */
 const LONGEST_LINE = process.platform === "linux" ? 4095 : 1023
 const NO_SERVER = /no server running|error connecting to .*\(No such file or directory\)/
@@ -29,19 +26,6 @@ const SERVER = [
   ["-g", "update-environment", ""],
 ].flatMap((option) => ["set-option", ...option, ";"])
 
-const socketFor = (directory: string): string => {
-  mkdirSync(directory, { recursive: true, mode: 0o700 })
-  const beside = join(realpathSync(directory), "tmux.sock")
-  if (Buffer.byteLength(beside) <= LONGEST_SOCKET) return beside
-  // Not $TMPDIR, which may be as long, and differs between the processes that must find this.
-  const short = `/tmp/gascity-${process.getuid!()}`
-  mkdirSync(short, { recursive: true, mode: 0o700 })
-  const stats = lstatSync(short)
-  if (!stats.isDirectory() || stats.uid !== process.getuid!() || stats.mode & 0o077)
-    throw new RuntimeError(`${short} must be a directory that only you can use.`)
-  return join(short, createHash("sha256").update(beside).digest("hex").slice(0, 24))
-}
-
 const unless =
   (...harmless: ReadonlyArray<RegExp>) =>
   (error: unknown): string => {
@@ -52,7 +36,7 @@ const unless =
 const paneOf = ({ name }: Slot): string => `=${name}:0.0`
 
 export const tmuxDriver = (program: string, directory: string): Driver => {
-  const options = (): Array<string> => ["-u", "-f", "/dev/null", "-S", socketFor(directory)]
+  const options = (): Array<string> => ["-u", "-f", "/dev/null", "-S", socketIn(directory)]
   const tmux: Tmux = (args, input) =>
     new Promise((resolve, reject) => {
       const how = {
@@ -92,9 +76,10 @@ export const tmuxDriver = (program: string, directory: string): Driver => {
       )
   }
 
-  const create = async (slot: Slot, script: string): Promise<void> => {
+  const create = async (slot: Slot, script: string, hasMouse: boolean): Promise<void> => {
+    const mouse = hasMouse ? [";", "set-option", "-t", `=${slot.name}:`, "mouse", "on"] : []
     const attempt = () =>
-      tmux([...SERVER, "new-session", "-d", "-s", slot.name, "-x", "200", "-y", "50", "/bin/sh", script])
+      tmux([...SERVER, "new-session", "-d", "-s", slot.name, "-x", "200", "-y", "50", "/bin/sh", script, ...mouse])
     await attempt().catch(async (error: unknown) => {
       unless(/duplicate session/)(error)
       // A session that was stopped while the server could not be reached has left its pane.
@@ -110,7 +95,7 @@ export const tmuxDriver = (program: string, directory: string): Driver => {
         slot,
         { ...spec, env: { ...spec.env, TERM: undefined, TMUX: undefined, TMUX_PANE: undefined } },
         signal,
-        (script) => create(slot, script),
+        (script) => create(slot, script, spec.terminal?.mouse ?? false),
       ),
     isRunning: async (name, slot) => {
       if (slot && !isAlive(slot)) return false
@@ -141,7 +126,7 @@ export const tmuxDriver = (program: string, directory: string): Driver => {
     },
     shutdown: async () => {
       await tmux(["kill-server"]).catch(unless(NO_SERVER, /server exited/))
-      rmSync(socketFor(directory), { force: true })
+      rmSync(socketIn(directory), { force: true })
     },
   }
 }

@@ -1,16 +1,13 @@
 import { fillTemplate } from "../../template/index.ts"
-import type { Settings } from "../config/settings.ts"
+import type { Origin, Settings } from "../config/settings.ts"
 
-/** A config value that is a template, filled in. A mistake in it is reported at its key. */
-export const fillSetting = (
-  settings: Settings,
-  key: string,
-  data: Readonly<Record<string, string>>,
-): string | undefined => {
+type Data = Readonly<Record<string, string>>
+
+/** A template from the config, filled in. A mistake in it is reported at its key. */
+export const fillAt = ({ section, key }: Origin, text: string, data: Data): string =>
+  fillTemplate(text, data, () => ({ file: section.file, line: section.diagnostic(key, "").line ?? 1 }))
+
+export const fillSetting = (settings: Settings, key: string, data: Data): string | undefined => {
   const text = settings.text(key)
-  const origin = (): { file: string; line: number } => {
-    const section = settings.setter(key)!
-    return { file: section.file, line: section.diagnostic(key, "").line ?? 1 }
-  }
-  return text ? fillTemplate(text, data, origin) : undefined
+  return text ? fillAt({ section: settings.setter(key)!, key }, text, data) : undefined
 }

@@ -3,6 +3,7 @@ import { join, resolve } from "node:path"
 import { Key } from "../../base/keys.ts"
 import { defaultBranchAt } from "../branch.ts"
 import { type Agent, rigOf, type Roster } from "../config/agents.ts"
+import type { City } from "../config/city.ts"
 import { resolveProvider } from "../providers/resolve.ts"
 import { fillSetting } from "./setting.ts"
 
@@ -16,24 +17,38 @@ export interface SessionFacts {
 
 const word = (text: string): string => (/^[\w./=-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`)
 
+/** What the templates in an agent's config know of it, or of its session of this name. */
+export const settingVariables = (city: City, agent: Agent, name: string): Record<string, string> => {
+  const rig = rigOf(city, agent)
+  return {
+    Agent: name,
+    AgentBase: name.replace(/.*\//, ""),
+    Rig: rig?.name ?? "",
+    RigRoot: rig?.path ?? "",
+    CityRoot: city.path,
+    CityName: city.name,
+    WorktreesRoot: join(city.path, ".gc", "worktrees"),
+  }
+}
+
+export const configuredWorkDir = (
+  city: City,
+  agent: Agent,
+  name: string,
+  rigRoot: string | undefined = rigOf(city, agent)?.path,
+): string => {
+  const data = { ...settingVariables(city, agent, name), RigRoot: rigRoot ?? "" }
+  return resolve(city.path, fillSetting(agent.settings, "work_dir", data) ?? (rigRoot || agent.dir))
+}
+
 export const promptVariables = (roster: Roster, agent: Agent, session: SessionFacts): Record<string, string> => {
   const { city } = roster
   const { address, binding = "", settings } = agent
   const rig = rigOf(city, agent)
   const name = session.name ?? address
   const place = { Rig: rig?.name ?? "", RigRoot: session.rigRoot ?? rig?.path ?? "", CityRoot: city.path }
-  const forSettings = {
-    ...place,
-    Agent: name,
-    AgentBase: name.replace(/.*\//, ""),
-    CityName: city.name,
-    WorktreesRoot: join(city.path, ".gc", "worktrees"),
-  }
-  const configured = (): string => {
-    const written = fillSetting(settings, "work_dir", forSettings)
-    return written === undefined ? place.RigRoot || city.path : resolve(city.path, written)
-  }
-  const workDir = session.workDir ?? configured()
+  const forSettings = { ...settingVariables(city, agent, name), ...place }
+  const workDir = session.workDir ?? configuredWorkDir(city, agent, name, place.RigRoot)
   const custom = fillSetting(settings, "work_query", forSettings)
   const query = (kind: string): string => custom ?? `gc hook ${word(address)} --list ${kind}`
   const provider = agent.provider === undefined ? undefined : resolveProvider(roster, agent.provider, agent)

@@ -1,23 +1,27 @@
-// Whether an agent may act without asking only because its preset says so.
+// A preset that upstream lets act without asking is restricted here, until the config chooses.
+import type { Roster } from "../config/agents.ts"
 import { Section } from "../config/section.ts"
-import { PRESETS, type Preset } from "./presets.ts"
-import type { Provider } from "./resolve.ts"
+import { type Provider, resolveProvider, UNCHOSEN } from "./resolve.ts"
 
-/** The two tables that a city may choose between, if the provider's preset is unrestricted. */
-export const permissionChoices = ({ chain }: Provider): Preset["permissions"] => {
-  const root = chain.at(-1)!
-  return root.kind === "builtin" ? PRESETS[root.name]!.permissions : undefined
+export const isRestrictedByDefault = ({ preset, settings, selections }: Provider): boolean => {
+  const restricted = Section.of("", preset?.permissions?.restricted ?? {})
+  const setters = [
+    ...restricted.section("option_defaults").keys.map((key) => selections.get(key)?.section),
+    ...restricted.section("env").keys.map((name) => settings.entries("env").get(name)),
+    ...(restricted.has("args") ? [settings.setter("args")] : []),
+  ]
+  return setters.some((setter) => setter?.file === UNCHOSEN)
 }
 
-export const isUnrestrictedByDefault = (provider: Provider): boolean => {
-  const choices = permissionChoices(provider)
-  if (!choices) return false
-  const { settings, selections, chain } = provider
-  const unrestricted = Section.of("", choices.unrestricted)
-  const setters = [
-    ...unrestricted.section("option_defaults").keys.map((key) => selections.get(key)?.section),
-    ...unrestricted.section("env").keys.map((name) => settings.entries("env").get(name)),
-    ...(unrestricted.has("args") ? [settings.setter("args")] : []),
-  ]
-  return setters.some((setter) => setter?.file === chain.at(-1)!.layers[0]!.file)
+export const unchosenWarning = (key: string): string =>
+  `provider ${key} chooses no permission mode, so its agents stop to ask before they act. "gc config explain --provider ${key}" shows how to choose.`
+
+/** One line for each provider that has agents which are restricted only because the config does not say. */
+export const permissionWarnings = (roster: Roster): Array<string> => {
+  const keys = roster.agents
+    .filter((agent) => !agent.settings.text("start_command") && !roster.city.workspace.text("start_command"))
+    .flatMap((agent) => resolveProvider(roster, agent.provider ?? "", agent) ?? [])
+    .filter(isRestrictedByDefault)
+    .map(({ key }) => key)
+  return [...new Set(keys)].map(unchosenWarning)
 }

@@ -140,8 +140,8 @@ const codex = withModes(
     upstream_env: { base_url: "OPENAI_BASE_URL", api_key: "OPENAI_API_KEY" },
   }),
   {
-    suggest: "--ask-for-approval untrusted --sandbox read-only",
-    "auto-edit": "--full-auto",
+    suggest: "--ask-for-approval on-request --sandbox read-only",
+    "auto-edit": "--ask-for-approval on-request --sandbox workspace-write",
     unrestricted: "--dangerously-bypass-approvals-and-sandbox",
   },
   {

@@ -6,7 +6,7 @@ import { Section } from "../config/section.ts"
 import { type Origin, Settings } from "../config/settings.ts"
 import { declaredProviders } from "./declared.ts"
 import { type Option, mergeOptions, splitArgs } from "./options.ts"
-import { PRESETS } from "./presets.ts"
+import { PRESETS, type Preset } from "./presets.ts"
 
 export interface Link {
   readonly kind: "builtin" | "custom"
@@ -25,6 +25,8 @@ export interface Provider {
   readonly instructionsFile: string
   /** Itself, its base, that one's base, and so on. */
   readonly chain: ReadonlyArray<Link>
+  /** The preset at the end of that chain. */
+  readonly preset: Preset | undefined
   /** Any key of a provider's table, with where it is set. `list("print_args")` tells `[]` from unset. */
   readonly settings: Settings
   readonly options: ReadonlyArray<Option>
@@ -32,9 +34,18 @@ export interface Provider {
   readonly selections: ReadonlyMap<string, Selection>
   /** Without those that an option stands for. */
   readonly args: ReadonlyArray<string>
+  /** The same of `acp_args`, if those are set. */
+  readonly acpArgs: ReadonlyArray<string>
+  /** The flags of its options. */
+  readonly flags: ReadonlyArray<string>
+  /** The flags of the options that these words leave open. */
+  flagsBeside(words: ReadonlyArray<string>): ReadonlyArray<string>
   /** The command, its arguments, and then the flags of its options. Empty if nothing names a command. */
   readonly commandLine: ReadonlyArray<string>
 }
+
+/** Stands for a file, as the origin of a permission mode that the config never chose. */
+export const UNCHOSEN = "restricted by default"
 
 type Declared = ReturnType<typeof declaredProviders>
 
@@ -102,10 +113,14 @@ const settleOptions = (layers: ReadonlyArray<Section>): Pick<Provider, "options"
 
 const OF_AN_AGENT = Object.fromEntries(
   `args prompt_mode prompt_flag ready_delay_ms ready_prompt_prefix process_names emits_permission_warning
-   resume_command env env_remove option_defaults`
+   ready_pattern busy_pattern receipt_pattern blocked_patterns resume_command env env_remove option_defaults`
     .split(/\s+/)
     .map((key) => [key, key]),
 )
+
+/** The keys of a provider that an agent sets for itself. */
+export const agentOverrides = (agent: Agent): ReadonlyArray<Section> =>
+  agent.settings.layers.map((layer) => layer.select(OF_AN_AGENT))
 
 /** A provider of the city, else a preset, as `agent` would run it. Throws if its `base` leads nowhere. */
 export const resolveProvider = (composition: Composition, key: string, agent?: Agent): Provider | undefined => {
@@ -113,23 +128,39 @@ export const resolveProvider = (composition: Composition, key: string, agent?: A
   const leaf = custom(declared, key) ?? builtIn(key)
   if (!leaf) return undefined
   const chain = chainFrom(declared, leaf)
-  const overrides = agent?.settings.layers.map((layer) => layer.select(OF_AN_AGENT)) ?? []
-  const settings = new Settings([...chain.toReversed().flatMap(({ layers }) => layers), ...overrides])
+  const root = chain.at(-1)!
+  const preset = root.kind === "builtin" ? PRESETS[root.name] : undefined
+  const [bottom, ...above] = chain.toReversed().map(({ layers }) => layers)
+  // Just above the preset, so that it counts only where the config makes no choice.
+  const caution = preset?.permissions ? [Section.of(UNCHOSEN, preset.permissions.restricted)] : []
+  const settings = new Settings([...bottom!, ...caution, ...above.flat(), ...(agent ? agentOverrides(agent) : [])])
   const { options, selections } = settleOptions(settings.layers)
   const args = splitArgs(settings.list("args") ?? [], options).rest
-  const flags = options.flatMap(
-    (option) => option.choices.find(({ value }) => value === selections.get(option.key)?.value)?.flag_args ?? [],
-  )
+  const flagsBeside = (words: ReadonlyArray<string>): Array<string> => {
+    const { chosen } = splitArgs(words, options)
+    const isOpen = ({ key, choices }: Option): boolean =>
+      !chosen.has(key) && !choices.some(({ flag_args: [flag] }) => flag !== "-c" && words.includes(flag ?? ""))
+    return options
+      .filter(isOpen)
+      .flatMap(
+        (option) => option.choices.find(({ value }) => value === selections.get(option.key)?.value)?.flag_args ?? [],
+      )
+  }
+  const flags = flagsBeside([])
   const command = settings.text("command")
   return {
     key,
     displayName: settings.text("display_name") || key,
     instructionsFile: settings.text("instructions_file") || "AGENTS.md",
     chain,
+    preset,
     settings,
     options,
     selections,
     args,
+    acpArgs: splitArgs(settings.list("acp_args") ?? [], options).rest,
+    flags,
+    flagsBeside,
     commandLine: command ? [command, ...args, ...flags] : [],
   }
 }

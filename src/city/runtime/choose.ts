@@ -1,6 +1,6 @@
 // From a city's config to the runtime that it asks for.
 import { existsSync } from "node:fs"
-import { join, resolve } from "node:path"
+import { resolve } from "node:path"
 import { Refusal } from "../../base/errors.ts"
 import { didYouMean } from "../../base/suggest.ts"
 import type { City } from "../config/city.ts"
@@ -9,6 +9,7 @@ import { Settings } from "../config/settings.ts"
 import { escapes } from "../packs/confine.ts"
 import { findProgram } from "./program.ts"
 import type { RuntimeChoice } from "./service.ts"
+import { runtimeDirectory } from "./socket.ts"
 
 const BUILT_IN = ["tmux", "subprocess", "acp"]
 
@@ -59,13 +60,15 @@ export const runtimeProgram = (
 export const chooseRuntime = (city: City, env: NodeJS.ProcessEnv): RuntimeChoice => {
   const settings = new Settings(city.files).within("session")
   const tmux = findProgram("tmux", env["PATH"], city.path)
-  const name = env["GC_SESSION"] || settings.text("provider") || (tmux ? "tmux" : "subprocess")
+  // To a setup command, the same variable is the name of its session.
+  const named = env["GC_SESSION"] === env["GC_SESSION_NAME"] ? undefined : env["GC_SESSION"]
+  const name = named || settings.text("provider") || (tmux ? "tmux" : "subprocess")
   const refuse = (complaint: string): never => {
-    const table = env["GC_SESSION"] ? undefined : settings.layers.findLast((layer) => layer.has("provider"))
+    const table = named ? undefined : settings.layers.findLast((layer) => layer.has("provider"))
     if (table) return table.fail("provider", complaint)
     throw new Refusal("invalid_argument", `GC_SESSION ${complaint}`)
   }
-  const directory = join(city.path, ".gc/runtimes", name.replaceAll(/[^\w-]/g, "_").slice(-200))
+  const directory = runtimeDirectory(city, name)
   if (name === "subprocess") return { kind: name, directory }
   if (name === "acp")
     return {

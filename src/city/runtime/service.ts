@@ -16,7 +16,23 @@ export type SessionSpec = ({ readonly argv: ReadonlyArray<string> } | { readonly
   /** The whole environment. */
   readonly env: Readonly<Record<string, string | undefined>>
   /** Shell commands. One that fails `before` fails the start, and one that fails `after` is a warning. */
-  readonly setup?: { readonly before?: ReadonlyArray<string>; readonly after?: ReadonlyArray<string> }
+  readonly setup?: {
+    readonly before?: ReadonlyArray<string>
+    readonly after?: ReadonlyArray<string>
+    /** Variables for these commands alone. */
+    readonly env?: Readonly<Record<string, string | undefined>>
+    /** For each command. */
+    readonly timeoutMs?: number | undefined
+    /** How long each may go without printing. */
+    readonly silenceMs?: number | undefined
+  }
+  /**
+   * Furnishes `cwd` after `setup.before`, and gives warnings. A runtime program runs that setup itself, so there this
+   * comes first, and may not create a directory that the setup might.
+   */
+  readonly prepare?: (options: { readonly mayCreate: boolean }) => Promise<ReadonlyArray<string>>
+  /** By default a session can be attached to, and its mouse is off. */
+  readonly terminal?: { readonly attach?: boolean; readonly mouse?: boolean }
   /** For the whole start, with its setup. Two minutes by default. */
   readonly timeoutMs?: number
 }

@@ -10,7 +10,7 @@ import { type Branch, withoutSecrets } from "../../city/config/resolved/tree.ts"
 import { withoutCredentials } from "../../city/credentials.ts"
 import type { Section } from "../../city/config/section.ts"
 import { declaredProviders } from "../../city/providers/declared.ts"
-import { isUnrestrictedByDefault, permissionChoices } from "../../city/providers/permissions.ts"
+import { isRestrictedByDefault } from "../../city/providers/permissions.ts"
 import { PRESETS } from "../../city/providers/presets.ts"
 import { type Provider, resolveProvider } from "../../city/providers/resolve.ts"
 import { type Command, Globals, command } from "../frontend/command.ts"
@@ -48,7 +48,7 @@ const agentLines = (roster: Roster, agent: Agent, tree: Branch, showSecrets: boo
 }
 
 const permissionLines = (provider: Provider): Array<string> => {
-  const choices = isUnrestrictedByDefault(provider) ? permissionChoices(provider) : undefined
+  const choices = isRestrictedByDefault(provider) ? provider.preset?.permissions : undefined
   return Object.entries(choices ?? {}).flatMap(([name, table]) => [
     "",
     `To let agents act ${name === "restricted" ? "only within limits" : "without asking"}, set:`,

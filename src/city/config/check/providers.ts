@@ -1,7 +1,7 @@
 // Checks that providers resolve, and that agents choose among what exists.
 import { didYouMean } from "../../../base/suggest.ts"
 import { declaredProviders } from "../../providers/declared.ts"
-import { isUnrestrictedByDefault } from "../../providers/permissions.ts"
+import { isRestrictedByDefault, unchosenWarning } from "../../providers/permissions.ts"
 import { PRESETS } from "../../providers/presets.ts"
 import { type Provider, resolveProvider } from "../../providers/resolve.ts"
 import type { Roster } from "../agents.ts"
@@ -29,14 +29,7 @@ const checkProvider = (provider: Provider, table: Section, findings: Findings): 
   if (provider.commandLine.length === 0) findings.at(table, "command", "is not set, here or in a base", "warning")
   if (settings.text("prompt_mode") === "flag" && !settings.text("prompt_flag"))
     findings.at(settings.setter("prompt_mode")!, "prompt_mode", 'is "flag", which needs a prompt_flag')
-  if (isUnrestrictedByDefault(provider))
-    findings.add(
-      table.diagnostic(
-        "base",
-        `provider ${key} lets agents act without asking, by its preset's default. "gc config explain --provider ${key}" shows how to choose.`,
-        "warning",
-      ),
-    )
+  if (isRestrictedByDefault(provider)) findings.add(table.diagnostic("base", unchosenWarning(key), "warning"))
   checkSelections(provider, findings)
 }
 

@@ -29,6 +29,13 @@ export const sessionLimit: Field = about("The most sessions at once, or -1 for n
   least: -1,
 })
 export const sleepAfter: Field = { kind: "duration", or: "off" }
+/** Regular expressions, tried on the last lines of a session's output. */
+export const SCREEN: Fields = {
+  ready_pattern: about("What its screen shows when it waits for input. It replaces ready_prompt_prefix.", text),
+  busy_pattern: about("What its screen shows while it works.", text),
+  receipt_pattern: about("What it shows once more each time that it takes a message.", text),
+  blocked_patterns: about("For each reason, such as login, what its screen shows when it cannot go on.", textMap),
+}
 const wakeMode: Field = about("Whether a woken session continues its conversation.", oneOf("resume", "fresh"))
 const sessionMode = about("Whether it runs all the time, or only when there is work.", oneOf("on_demand", "always"))
 
@@ -76,6 +83,7 @@ export const AGENT: Fields = {
   work_query: about("A command that prints its next work. A template.", text),
   sling_query: about("A command that routes work to it. A template.", text),
   ...POOL_KEYS,
+  ...SCREEN,
   ...forSessions({
     prompt_mode: promptMode,
     ready_delay_ms: count,

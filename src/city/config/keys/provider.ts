@@ -1,5 +1,5 @@
 // The keys of providers, and of the model services that they are pointed at.
-import { promptMode } from "./agent.ts"
+import { promptMode, SCREEN } from "./agent.ts"
 import {
   type Fields,
   about,
@@ -43,6 +43,7 @@ const PATCHABLE: Fields = {
 
 export const PROVIDER: Fields = {
   ...PATCHABLE,
+  ...SCREEN,
   ...each("display_name instructions_file", text),
   ...forSessions({
     option_defaults: about("The chosen value of each option.", textMap),
