@@ -1,5 +1,5 @@
 // Hides the credentials in text that is about to be shown, going by their form alone.
-import { REDACTED, isSecretName, passwordsIn, redact } from "./orders/secrets.ts"
+import { REDACTED, isSecretName, passwordsIn, redact } from "../base/secrets.ts"
 
 /** Over HTTP a token may stand in the user's place, or under any name in the query. */
 const WEB_USER = /(https?:\/\/)(?:[^\s/]*|[^\s/:@]*:(?!\d+\/)\S*)@/gi

@@ -13,6 +13,7 @@ import { retain, type Retention } from "./retention/index.ts"
 import { COMMAND_TASK } from "./run.ts"
 import type { Store } from "./store.ts"
 import { changes } from "./watch.ts"
+import { processVariables, type Variables } from "./worker/environment.ts"
 import type { Handlers } from "./worker/handler.ts"
 import { Timekeeper } from "./worker/timekeeper.ts"
 import { QueueWorker } from "./worker/worker.ts"
@@ -26,6 +27,8 @@ export interface WorkOptions {
   readonly graceMs?: number | undefined
   /** Whether to run `exec` steps and check scripts. Default true. */
   readonly commands?: boolean | undefined
+  /** What commands and check scripts are given. By default, the environment of this process. */
+  readonly variables?: (() => Variables) | undefined
   /** By task. */
   readonly handlers?: ReadonlyMap<string, Handlers> | undefined
   /** Work only on this run and the runs that it starts, or only on this bead. */
@@ -54,7 +57,8 @@ export const work = (options: WorkOptions = {}): Effect.Effect<string, GcError, 
     const { concurrency = 10, leaseMs = 30_000, graceMs = 10_000, commands = true, logger = stderrLogger } = options
     const handlers = options.handlers ?? new Map<string, Handlers>()
     const filter = { ...options.only, tasks: [...handlers.keys(), ...(commands ? [COMMAND_TASK] : [])] }
-    const tools = { processes, handlers, clock: ledger.committer.clock, committer: ledger.committer }
+    const variables = options.variables ?? processVariables
+    const tools = { processes, variables, handlers, clock: ledger.committer.clock, committer: ledger.committer }
     const worker = yield* Effect.acquireRelease(
       attemptPromise(() => QueueWorker.start(ledger, queue, tools, { concurrency, leaseMs, filter, logger })),
       (started) => Effect.promise(() => started.stop(graceMs)),
@@ -72,14 +76,17 @@ export const work = (options: WorkOptions = {}): Effect.Effect<string, GcError, 
   })
 
 /** Does in this process what a bead is waiting on a worker for, such as its check. False if there was nothing to do. */
-export const runDue = (id: string): Effect.Effect<boolean, GcError, WorkServices | Store> =>
+export const runDue = (
+  id: string,
+  variables?: () => Variables,
+): Effect.Effect<boolean, GcError, WorkServices | Store> =>
   Effect.gen(function* () {
     const [bead] = yield* getBeads([id])
     if (bead!.task !== COMMAND_TASK || bead!.stage !== "started") {
       if (isControl(bead!)) return false
       return yield* new Refusal("invalid_argument", `${id} is not a control bead. Whoever does it closes it.`)
     }
-    const workerId = yield* work({ concurrency: 1, graceMs: 0, only: { subject: id } })
+    const workerId = yield* work({ concurrency: 1, graceMs: 0, variables, only: { subject: id } })
     const { committer, watch } = yield* Ledger
     return yield* attemptPromise(async (signal) => {
       for await (const _ of changes(watch, signal)) {

@@ -4,7 +4,7 @@ import { once } from "node:events"
 import { existsSync, writeFileSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { messageOf, Refusal } from "../../base/errors.ts"
-import { redact, secretsIn } from "../../city/orders/secrets.ts"
+import { redact, secretsIn } from "../../base/secrets.ts"
 import {
   type Observation,
   RuntimeError,

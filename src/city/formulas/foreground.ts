@@ -12,6 +12,7 @@ import { changes } from "../../engine/watch.ts"
 import { type WorkServices, work } from "../../engine/work.ts"
 import { LIVE } from "../beads/search.ts"
 import type { Place } from "../config/city.ts"
+import { cityVariables } from "../environment.ts"
 import { iterate } from "../iterate.ts"
 import { cook } from "./cook.ts"
 import type { Prepared } from "./launch.ts"
@@ -46,13 +47,13 @@ const PAUSE_FACTOR = 8
 /** Works on a run until it ends, showing `observe` its beads as they change. Gives the beads as they ended. */
 export const seeThrough = (
   id: string,
-  concurrency: number | undefined,
+  { concurrency, place }: { readonly concurrency: number | undefined; readonly place: Place | undefined },
   observe: (beads: ReadonlyArray<Bead>) => Effect.Effect<void>,
 ): Effect.Effect<ReadonlyArray<Bead>, GcError, WorkServices | Store> =>
   Effect.gen(function* () {
     let beads = yield* beadsOfRun(id)
     // No grace: an interrupted step goes back unspent, and runs again when the run is resumed.
-    yield* work({ concurrency, graceMs: 0, only: { family: id } })
+    yield* work({ concurrency, graceMs: 0, variables: place && cityVariables(place.city), only: { family: id } })
     const { watch } = yield* Ledger
     const look = Effect.gen(function* () {
       const started = performance.now()

@@ -6,6 +6,7 @@ import type { Draft } from "../../engine/ledger/draft.ts"
 import type { ProcessesService } from "../../engine/processes.ts"
 import type { StepContext } from "../../engine/worker/handler.ts"
 import type { Vars } from "../../formula/plan.ts"
+import type { Host } from "../environment.ts"
 import type { Chain } from "./chain.ts"
 
 export interface FiringInput {
@@ -19,6 +20,7 @@ export interface FiringInput {
 export interface Tools {
   readonly ledger: LedgerService
   readonly processes: ProcessesService
+  readonly host: Host
 }
 
 export const chainOf = ({ order, causes = [] }: FiringInput): Chain => [...new Set([order, ...causes])]

@@ -11,18 +11,19 @@ import { runCheck } from "./shell.ts"
 
 /** Checks once, and fires if it passes. Gives the trouble if the check could give no answer. */
 export const patrol = async (
-  { ledger: { committer, actor }, processes }: Tools,
+  tools: Tools,
   { city, patrolMs }: Catalog,
   order: Order,
   signal: AbortSignal,
 ): Promise<string | undefined> => {
+  const { committer, actor } = tools.ledger
   const id = idOf(order)
   const seen = await readSchedule(committer.store, id)
   if (order.trigger.kind !== "condition" || !seen || seen.paused) return undefined
   // Every worker patrols, and together they must fire no more often than one would.
   if (seen.last && committer.clock.now() < seen.last.at + patrolMs) return undefined
   if (await readBlocker(committer.store, seen)) return undefined
-  const { failure, exited } = await runCheck(processes, city, order, order.trigger, signal)
+  const { failure, exited } = await runCheck(tools, city, order, order.trigger, signal)
   if (failure !== undefined) return exited || signal.aborted ? undefined : `its check ${failure}`
   const start = (draft: Draft): void => {
     const schedule = findSchedule(draft, id)!

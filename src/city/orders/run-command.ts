@@ -2,12 +2,11 @@
 import { Key } from "../../base/keys.ts"
 import type { StepContext } from "../../engine/worker/handler.ts"
 import type { City } from "../config/city.ts"
+import { reasonOf } from "../shell.ts"
 import { actorOf } from "./chain.ts"
 import { chainOf, factsOf, type FiringInput, note, type Tools } from "./firing.ts"
 import type { Order } from "./order.ts"
-import { runShell } from "./shell.ts"
-
-const REASON_CHARS = 500
+import { runOrderShell } from "./shell.ts"
 
 export const runCommand = async (
   tools: Tools,
@@ -25,9 +24,14 @@ export const runCommand = async (
   const actor = actorOf(chainOf(input))
   const env = { ...input.vars, ...Object.fromEntries(facts), GC_IDEMPOTENCY_KEY: runId, BEADS_ACTOR: actor }
   const command = { text, env, timeoutMs: order.timeoutMs, tag: runId, signal }
-  const { failure, kept } = await runShell(tools.processes, city, order, command)
+  const ran = await runOrderShell(tools, city, order, command)
+  const { failure, output } = ran
   if (failure !== undefined) signal.throwIfAborted()
-  await committer.submit(actor, (draft) => note(draft, runId, kept), runId)
-  const said = (kept[Key.stderr]?.trim() || kept[Key.stdout]?.trim())?.slice(-REASON_CHARS)
-  if (failure !== undefined) throw new Error(said ? `${failure}: ${said}` : failure)
+  const kept = output && {
+    [Key.exitCode]: String(output.exitCode),
+    [Key.stdout]: output.stdout,
+    [Key.stderr]: output.stderr,
+  }
+  await committer.submit(actor, (draft) => note(draft, runId, kept ?? {}), runId)
+  if (failure !== undefined) throw new Error(reasonOf(ran))
 }

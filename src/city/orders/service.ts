@@ -20,6 +20,7 @@ import { work, type WorkOptions, type WorkServices } from "../../engine/work.ts"
 import type { Vars } from "../../formula/plan.ts"
 import { Queue } from "../../queue/queue.ts"
 import type { City } from "../config/city.ts"
+import { cityVariables, type Host, THIS_PROCESS } from "../environment.ts"
 import { mailAges, sweepMail } from "../mail/sweep.ts"
 import { cityRetention } from "../retention.ts"
 import { backendProblem, type Catalog, readCatalog } from "./catalog.ts"
@@ -95,11 +96,12 @@ const runByHand = (tools: Tools, catalog: Catalog, order: Order, { vars, force }
     )
   }).pipe(Effect.scoped)
 
-export const ordersLayer = (city: City): Layer.Layer<Orders, never, WorkServices | Store> =>
+/** `host` is for a process that serves several cities, and so has no one store in its environment. */
+export const ordersLayer = (city: City, host: Host = THIS_PROCESS): Layer.Layer<Orders, never, WorkServices | Store> =>
   Layer.effect(
     Orders,
     Effect.gen(function* () {
-      const tools = { ledger: yield* Ledger, processes: yield* Processes }
+      const tools = { ledger: yield* Ledger, processes: yield* Processes, host }
       const services = Context.pick(Ledger, Processes, Queue, Store)(yield* Effect.context<WorkServices | Store>())
       const catalog = yield* Effect.cached(attempt(() => readCatalog(city)))
       const list = Effect.gen(function* () {
@@ -132,7 +134,10 @@ export const ordersLayer = (city: City): Layer.Layer<Orders, never, WorkServices
             const ours = yield* serveOrders(tools, city, logger)
             const forOrders = { ...options, handlers: ours, commands: false, concurrency: ORDER_SLOTS, upkeep: false }
             yield* Effect.provide(work(forOrders), services)
-            return yield* Effect.provide(work({ retention, ...options }), services)
+            return yield* Effect.provide(
+              work({ retention, variables: cityVariables(city, host), ...options }),
+              services,
+            )
           }),
       }
     }),

@@ -41,12 +41,13 @@ const no = (reason: string): Verdict => ({ due: false, reason })
 const yes = (reason: string): Verdict => ({ due: true, reason })
 
 export const judge = async (
-  { ledger: { committer }, processes }: Tools,
+  tools: Tools,
   { city }: Catalog,
   { order, hold, schedule, next = Infinity }: OrderStatus,
   signal: AbortSignal,
 ): Promise<Verdict> => {
   const { trigger } = order
+  const { committer } = tools.ledger
   if (hold) return no(hold)
   const open = schedule && (await readBlocker(committer.store, schedule))
   if (open) return no(`waiting for open work: ${open.id}`)
@@ -58,7 +59,7 @@ export const judge = async (
     case "cron":
       return left > 0 ? no("cron: schedule not matched") : yes("cron: schedule matched")
     case "condition": {
-      const { failure } = await runCheck(processes, city, order, trigger, signal)
+      const { failure } = await runCheck(tools, city, order, trigger, signal)
       return failure === undefined ? yes("condition: check passed (exit 0)") : no(`condition: check ${failure}`)
     }
     case "event": {

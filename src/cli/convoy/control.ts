@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { Refusal } from "../../base/errors.ts"
+import { cityVariables } from "../../city/environment.ts"
 import { runDue } from "../../engine/work.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
@@ -22,7 +23,8 @@ export const control: Command = command({
       if ((loop || agent !== undefined) === (id !== undefined))
         return yield* new Refusal("invalid_argument", "give either a bead's id or --serve")
       if (id === undefined) return yield* serve({})
-      const ran = yield* updating(yield* currentWorkspace, runDue(id))
+      const workspace = yield* currentWorkspace
+      const ran = yield* updating(workspace, runDue(id, workspace.place && cityVariables(workspace.place.city)))
       return yield* print(ran ? `Processed ${id}` : `${id} has nothing to do now`)
     }),
 })

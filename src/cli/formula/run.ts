@@ -58,7 +58,7 @@ const watch = (workspace: Workspace, { id, resumed }: Begun, concurrency: number
       // It is not spelt out, since it may hold a password.
       ...(workspace.origin === "--store" ? ["Give either the same --store."] : []),
     ].join("\n")
-    const beads = yield* updating(workspace, seeThrough(id, concurrency, observe)).pipe(
+    const beads = yield* updating(workspace, seeThrough(id, { concurrency, place: workspace.place }, observe)).pipe(
       Effect.onInterrupt(() => Effect.zipRight(progress.clear, printError(`Stopped watching run ${id}. ${ways}`))),
     )
     return yield* conclude(beads, json)

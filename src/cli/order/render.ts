@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path"
 import { formatDiagnostic } from "../../base/diagnostic.ts"
 import type { Catalog } from "../../city/orders/catalog.ts"
-import { redact, secretsIn } from "../../city/orders/secrets.ts"
+import { redact, secretsIn } from "../../base/secrets.ts"
 import type { OrderStatus } from "../../city/orders/status.ts"
 import { columns } from "../output.ts"
 

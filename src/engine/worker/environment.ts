@@ -2,6 +2,7 @@
 import { mkdir } from "node:fs/promises"
 import { join, resolve } from "node:path"
 import { Key } from "../../base/keys.ts"
+import { secretsIn } from "../../base/secrets.ts"
 import { environmentName } from "../../formula/index.ts"
 import { type Claim, workDirOf } from "./claim.ts"
 import { positionOf, varsOf } from "./handler.ts"
@@ -17,8 +18,24 @@ export const namedWorkDir = ({ bead, owners, run }: Claim): string | undefined =
 /** Variables of an outer step, when a worker is itself started by one, would be taken for this step's. */
 const STEP_VARIABLE = /^GC_(VAR_.*|FEEDBACK|WORK_DIR|OUTPUTS|MAX_ITERATIONS|MOLECULE_DIR|ARTIFACT_DIR)$/
 
-export const inherited = (): Environment =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => !STEP_VARIABLE.test(name)))
+export const inherited = (env: Environment): Environment =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => !STEP_VARIABLE.test(name)))
+
+/** What a worker has to give its processes. It is asked for as each starts, and never stored. */
+export interface Variables {
+  /** The worker's own environment. A city's check scripts get little of it. */
+  readonly ambient: Environment
+  /** What a config sets for all of them. */
+  readonly configured: Environment
+  /** To hide in what they print. Longest first. */
+  readonly secrets: ReadonlyArray<string>
+}
+
+export const processVariables = (): Variables => ({
+  ambient: process.env,
+  configured: {},
+  secrets: secretsIn(process.env),
+})
 
 /** The `GC_*` variables of a step. In a city, this also makes the step's artifact directory. */
 export const stepEnvironment = async (claim: Claim): Promise<Environment> => {

@@ -10,6 +10,7 @@ import type { ProcessesService } from "../processes.ts"
 import { COMMAND_TASK } from "../run.ts"
 import { type Claim, passes, type Result } from "./claim.ts"
 import { runCommand, SHORTAGES } from "./command.ts"
+import type { Variables } from "./environment.ts"
 import { type Handlers, runCheckHandler, runStepHandler, type Surroundings } from "./handler.ts"
 import { Notes } from "./notes.ts"
 import { failed } from "./result.ts"
@@ -17,6 +18,7 @@ import { checkArtifacts, runCheckScript } from "./script.ts"
 
 export interface Tools {
   readonly processes: ProcessesService
+  readonly variables: () => Variables
   /** By task. */
   readonly handlers: ReadonlyMap<string, Handlers>
   readonly clock: Clock
@@ -33,12 +35,14 @@ export const canDo = ({ handlers }: Tools, { task, step }: Bead): boolean =>
 export const skillsOf = ({ handlers }: Tools, tasks: ReadonlyArray<string>): Skills =>
   Object.fromEntries(tasks.map((task) => [task, [...(handlers.get(task)?.steps.keys() ?? [])]]))
 
-const runProcess = async (processes: ProcessesService, claim: Claim, signal: AbortSignal): Promise<Result> => {
+const runProcess = async ({ processes, variables }: Tools, claim: Claim, signal: AbortSignal): Promise<Result> => {
   const { action } = claim.bead.step
   try {
-    if (action.kind === "work") return await runCommand(processes, claim, action.exec!, signal)
-    if (action.kind === "loop") return { kind: "loop", holds: probeLoop(claim) }
-    return action.kind === "check" ? await runCheckScript(processes, claim, action, signal) : checkArtifacts(claim)
+    if (action.kind === "work") return await runCommand(processes, claim, action.exec!, variables(), signal)
+    if (action.kind === "loop") return { kind: "loop", holds: probeLoop(claim, variables()) }
+    return action.kind === "check"
+      ? await runCheckScript(processes, claim, action, variables(), signal)
+      : checkArtifacts(claim)
   } catch (error) {
     if (SHORTAGES.has((error as NodeJS.ErrnoException).code)) return { kind: "interrupted", delayMs: 1000 }
     if (action.kind === "check") return { kind: "check", judgement: { verdict: "unjudged", reason: messageOf(error) } }
@@ -72,7 +76,7 @@ export class Execution implements Surroundings {
     if (timeoutMs !== undefined) this.cancelTimeout = tools.clock.after(timeoutMs, () => this.timeOut(timeoutMs))
     const running = handlers
       ? (claim.round ? runCheckHandler : runStepHandler)(handlers, claim, this)
-      : runProcess(tools.processes, claim, this.signal())
+      : runProcess(tools, claim, this.signal())
     void running.then((result) => this.end(result))
   }
 

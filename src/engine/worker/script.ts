@@ -5,13 +5,14 @@ import { delimiter, dirname, isAbsolute, join, relative, resolve, sep } from "no
 import { formatDuration } from "../../base/duration.ts"
 import { Key } from "../../base/keys.ts"
 import { LIMITS } from "../../base/limits.ts"
+import { redactTail } from "../../base/secrets.ts"
 import type { Check } from "../../formula/plan.ts"
 import type { Judgement } from "../control/check.ts"
 import { requiredArtifacts } from "../control/retry.ts"
 import type { ProcessesService, ProcessResult } from "../processes.ts"
 import { withTools } from "../tools.ts"
 import { type Claim, type Result, tagOf, workDirOf } from "./claim.ts"
-import { type Environment, inherited, namedWorkDir, stepEnvironment } from "./environment.ts"
+import { type Environment, inherited, namedWorkDir, stepEnvironment, type Variables } from "./environment.ts"
 import { clip } from "./result.ts"
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000
@@ -47,32 +48,33 @@ const locate = (claim: Claim, path: string): { readonly script: string } | { rea
 }
 
 /** What `gc` needs to reach the worker's store: its address, and whatever a driver reads to log in to a server. */
-const storeEnvironment = (): Environment => {
-  const store = process.env["GC_STORE_URL"] ?? ""
+const storeEnvironment = (env: Environment): Environment => {
+  const store = env["GC_STORE_URL"] ?? ""
   const isNeeded = (name: string): boolean =>
     name === "GC_STORE_URL" ||
     (name === "NODE_EXTRA_CA_CERTS" && store.includes("://")) ||
     (/^PG[A-Z_]+$/.test(name) && /^postgres/i.test(store))
-  return Object.fromEntries(Object.entries(process.env).filter(([name]) => isNeeded(name)))
+  return Object.fromEntries(Object.entries(env).filter(([name]) => isNeeded(name)))
 }
 
 /** A city's scripts come from packs, so they get only the way to a few programs, and to the store. */
-const bareEnvironment = (city: string): Environment => {
-  const path = (process.env["PATH"] ?? "").split(delimiter).filter(isAbsolute)
+const bareEnvironment = (city: string, env: Environment): Environment => {
+  const path = (env["PATH"] ?? "").split(delimiter).filter(isAbsolute)
   const tools = ["bd", "gc", "jq", "git"].flatMap((tool) => path.find((dir) => existsSync(join(dir, tool))) ?? [])
   return {
     PATH: [...new Set([...tools, dirname(process.execPath), "/usr/local/bin", "/usr/bin", "/bin"])].join(delimiter),
     HOME: city,
     TMPDIR: tmpdir(),
-    GC_HOME: process.env["GC_HOME"] ?? join(homedir(), ".gc"),
-    ...storeEnvironment(),
+    GC_HOME: env["GC_HOME"] ?? join(homedir(), ".gc"),
+    ...storeEnvironment(env),
   }
 }
 
-const judge = ({ bead }: Claim, ran: ProcessResult, timeoutMs: number): Judgement => {
+const judge = ({ bead }: Claim, ran: ProcessResult, timeoutMs: number, { secrets }: Variables): Judgement => {
   if (ran.ended === "unstarted") return { verdict: "unjudged", reason: ran.message }
   const { exitCode } = ran
-  const [stdout, reason] = [clip(ran.stdout, KEPT_CHARS), clip(ran.stderr, KEPT_CHARS)]
+  const shown = (text: string): string => clip(redactTail(text, secrets, LIMITS.logBytes), KEPT_CHARS)
+  const [stdout, reason] = [shown(ran.stdout), shown(ran.stderr)]
   if (ran.ended === "timeout") {
     return {
       verdict: "fail",
@@ -89,6 +91,7 @@ export const runCheckScript = async (
   processes: ProcessesService,
   claim: Claim,
   check: Check,
+  variables: Variables,
   signal: AbortSignal,
 ): Promise<Result> => {
   const found = locate(claim, check.path!)
@@ -100,7 +103,8 @@ export const runCheckScript = async (
     args: [],
     cwd: namedWorkDir(claim) ?? dir,
     env: withTools({
-      ...(city === undefined ? inherited() : bareEnvironment(city)),
+      ...(city === undefined ? inherited(variables.ambient) : bareEnvironment(city, variables.ambient)),
+      ...variables.configured,
       ...(await stepEnvironment(claim)),
     }),
     tag: tagOf(claim.bead),
@@ -108,7 +112,9 @@ export const runCheckScript = async (
     signal,
     keepBytes: LIMITS.logBytes,
   })
-  return ran.ended === "aborted" ? { kind: "interrupted" } : { kind: "check", judgement: judge(claim, ran, timeoutMs) }
+  return ran.ended === "aborted"
+    ? { kind: "interrupted" }
+    : { kind: "check", judgement: judge(claim, ran, timeoutMs, variables) }
 }
 
 export const checkArtifacts = ({ bead, round, owners, source, run }: Claim): Result => {

@@ -1,6 +1,5 @@
 // Recognising secrets in variables, and hiding them in text.
 import { unescape } from "node:querystring"
-import type { Environment } from "../../engine/worker/environment.ts"
 
 const SECRET_WORD =
   /TOKEN|PASSWORD|PASSWD|PASSPHRASE|SECRET|PRIVATE[_-]?KEY|API[_-]?KEY|ACCESS[_-]?KEY|CREDENTIAL|OAUTH|AUTH_JSON/i
@@ -23,15 +22,31 @@ export const passwordsIn = (value: string): Array<string> =>
     .filter(Boolean)
 
 /** The values of variables that are named like secrets, and the passwords in any. Longest first. */
-export const secretsIn = (...environments: ReadonlyArray<Environment>): Array<string> =>
+export const secretsIn = (...environments: ReadonlyArray<Readonly<NodeJS.ProcessEnv>>): Array<string> =>
   environments
     .flatMap((env) => Object.entries(env))
     .flatMap(([name, value = ""]) => [
       ...(isSecretName(name) ? [value.trim()] : []),
       ...passwordsIn(value).flatMap((password) => [...new Set([password, unescape(password)])]),
     ])
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .filter((secret) => secret.length >= SHORTEST_SECRET && !/^(true|false)$/i.test(secret))
     .sort((a, b) => b.length - a.length)
 
 export const redact = (text: string, secrets: ReadonlyArray<string>): string =>
   secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text)
+
+/** For the end of a stream. One that was cut may start in the middle of a secret, which would not be recognised. */
+export const redactTail = (text: string, secrets: ReadonlyArray<string>, keptBytes: number): string =>
+  redact(text, secrets).slice(Buffer.byteLength(text) < keptBytes ? 0 : secrets[0]?.length)
+
+/** A password such as `postgres` is also a word, which data may hold for other reasons. */
+const SHORTEST_IN_DATA = 12
+
+/** For what a program will read, such as JSON. It hides only secrets that could not be there by chance. */
+export const redactData = (text: string, secrets: ReadonlyArray<string>): string =>
+  redact(
+    text,
+    secrets.flatMap((secret) =>
+      secret.length < SHORTEST_IN_DATA ? [] : [JSON.stringify(secret).slice(1, -1), secret],
+    ),
+  )

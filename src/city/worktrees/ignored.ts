@@ -1,0 +1,24 @@
+// Git deletes ignored files with a worktree, and nothing can bring them back. A `.env` or a local database may be the
+// only copy, so an ignored file goes only if there is a reason to think that it is not.
+import { lstatSync, readFileSync, statSync } from "node:fs"
+import { join } from "node:path"
+
+const BUILT = `node_modules dist build out target coverage _build deps __pycache__ .venv venv .cache .next .nuxt .turbo
+  .svelte-kit .parcel-cache .gradle .tox .pytest_cache .mypy_cache .ruff_cache .eslintcache .DS_Store`
+/** What a session's start puts in its directory. */
+const PLACED = ".gc .beads .logs .agents .claude .codex .cursor .gemini .opencode .mcp.json"
+const NAMES: ReadonlySet<string> = new Set(`${BUILT} ${PLACED}`.split(/\s+/))
+const ENDINGS = /\.(log|o|pyc|class|tsbuildinfo|egg-info)\/?$/
+
+const isCopy = (file: string, original: string): boolean => {
+  const [ours, theirs] = [statSync(file), statSync(original, { throwIfNoEntry: false })]
+  if (!ours.isFile() || !theirs?.isFile() || ours.size !== theirs.size) return false
+  return readFileSync(file).equals(readFileSync(original))
+}
+
+/** `path` is as git gives it: relative, and ending in a slash for a directory. `main` is the main checkout. */
+export const isDisposable = (path: string, tree: string, main: string): boolean =>
+  path.split("/").some((name) => NAMES.has(name)) ||
+  ENDINGS.test(path) ||
+  lstatSync(join(tree, path)).isSymbolicLink() ||
+  isCopy(join(tree, path), join(main, path))

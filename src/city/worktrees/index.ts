@@ -1,0 +1,2 @@
+export { pruneWorkerDir } from "./prune.ts"
+export { reapWorktrees } from "./reap.ts"
