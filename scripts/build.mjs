@@ -51,6 +51,7 @@ const buildCli = async (stage) => {
       "mysql2",
       "graphile-worker",
       "@agentclientprotocol/sdk",
+      "yaml",
     ],
     // A cached script cannot call import(), and gets its own URL as an argument from the launcher.
     supported: { "dynamic-import": false },

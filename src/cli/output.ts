@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 const FULL_PIPE_PAUSE_MS = 2
 
 /** False once the reader has gone. */
-const writeAll = (descriptor: 1 | 2, text: string): boolean => {
+const writeAll = (descriptor: 1 | 2, text: string | Buffer): boolean => {
   const bytes = Buffer.from(text)
   for (let written = 0; written < bytes.length;) {
     try {
@@ -31,7 +31,7 @@ const harmless = (text: string): string => text.replace(CONTROLS, "")
 export const oneLine = (text: string): string => harmless(text).replace(/[\t\n]+/g, " ")
 
 /** Writes exactly this, escape sequences included. A closed pipe interrupts the command. */
-export const printRaw = (text: string): Effect.Effect<void> =>
+export const printRaw = (text: string | Buffer): Effect.Effect<void> =>
   Effect.suspend(() => (writeAll(1, text) ? Effect.void : Effect.interrupt))
 
 /** Prints lines for people, without anything that could steer their terminal. No lines print nothing. */

@@ -8,6 +8,7 @@ export const root: Command = command({
     init: async () => (await import("./init.ts")).init,
     rig: async () => (await import("./rig/index.ts")).rig,
     agent: async () => (await import("./agent/index.ts")).agent,
+    "agent-script": async () => (await import("./agent-script.ts")).agentScript,
     suspend: async () => (await import("./suspend.ts")).suspend,
     resume: async () => (await import("./suspend.ts")).resume,
     formula: async () => (await import("./formula/index.ts")).formula,

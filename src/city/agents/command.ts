@@ -11,8 +11,8 @@ import { reasonOf, runShell } from "../shell.ts"
 
 export interface AgentCommand {
   readonly key: "work_query" | "scale_check" | "sling_query" | "on_boot" | "on_death"
-  /** A path or a URL. */
-  readonly store: string
+  /** A path or a URL. Without it, the command finds the store as any `gc` would. */
+  readonly store: string | undefined
   /** More variables, such as those that name a session. Any that look like secrets are left out. */
   readonly env?: Environment | undefined
   /** What `{}` stands for. */

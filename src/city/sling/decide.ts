@@ -9,17 +9,14 @@ import { EdgeType } from "../../engine/edge.ts"
 import { OWNED } from "../../engine/flow/convoys.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
 import type { Vars } from "../../formula/plan.ts"
-import type { Agent } from "../config/agents.ts"
 import type { Rig } from "../config/rigs.ts"
 import { type Launch, type Prepared, isConvoy, launch, workOf, workflowsOn } from "../formulas/launch.ts"
 import type { SlingRequest, Slung } from "./request.ts"
-import { isRoutedTo, rivalry, route, takeOver, unfitness } from "./route.ts"
+import { type Destination, isRoutedTo, rivalry, route, takeOver, unfitness } from "./route.ts"
 
-export interface Sling {
-  readonly draft: Draft
+export interface Sling extends Destination {
   readonly nextId: () => string
   readonly request: SlingRequest
-  readonly agent: Agent
   readonly rig: Rig | undefined
   readonly formula: Prepared | undefined
 }
@@ -56,7 +53,7 @@ const mergeOf = ({ merge }: SlingRequest): Metadata => (merge === undefined ? {}
 export const slingFormula = (sling: Sling, formula: Prepared): Slung => {
   const root = start(sling, formula, {})
   if (formula.form === "workflow") return { beadId: root.id, routed: true, workflowId: root.id }
-  route(sling.draft, root, sling.agent, mergeOf(sling.request))
+  route(sling, root, mergeOf(sling.request))
   return { beadId: root.id, routed: true, moleculeId: root.id }
 }
 
@@ -97,7 +94,7 @@ const slingItself = (sling: Sling, bead: Bead): Slung | Refusal => {
   const { force, reassign } = request
   const molecule = liveMolecule(draft, bead)
   const wantsMolecule = formula !== undefined && (request.on !== undefined || molecule === undefined)
-  if (isRoutedTo(bead, agent) && !wantsMolecule && !force && !reassign) {
+  if (isRoutedTo(bead, agent) && !sling.queried && !wantsMolecule && !force && !reassign) {
     return { beadId: bead.id, routed: false, moleculeId: molecule?.id }
   }
   if (molecule && formula && !force) {
@@ -110,7 +107,7 @@ const slingItself = (sling: Sling, bead: Bead): Slung | Refusal => {
   for (const to of tearingDown(draft, bead)) addDependency(draft, { from: bead.id, to, type: EdgeType.blocks })
   if (molecule && formula) closeBead(draft, molecule.id, { force, reason: "Replaced by another sling" })
   const moleculeId = formula && start(sling, formula, { on: bead }).id
-  route(draft, bead, agent, { ...mergeOf(request), ...(moleculeId && { [MOLECULE_ID]: moleculeId }) })
+  route(sling, bead, { ...mergeOf(request), ...(moleculeId && { [MOLECULE_ID]: moleculeId }) })
   const { assignee } = draft.get(bead.id)
   const isElsewhere = assignee !== "" && assignee !== agent.address
   const warning = `${bead.id} is assigned to ${assignee}, so ${agent.address} will not take it. --reassign clears that.`

@@ -56,7 +56,14 @@ const routeSteps = (draft: Draft, root: Bead, agent: Agent): void => {
   }
 }
 
-export const route = (draft: Draft, bead: Bead, agent: Agent, metadata: Metadata = {}): void => {
+export interface Destination {
+  readonly draft: Draft
+  readonly agent: Agent
+  /** Only for an agent with a `sling_query` of its own: the beads that it is to be run on, after the commit. */
+  readonly queried?: Array<string> | undefined
+}
+
+export const route = ({ draft, agent, queried }: Destination, bead: Bead, metadata: Metadata = {}): void => {
   const kind = bead.step?.action.kind
   if (kind === "molecule" && agent.isPool) {
     const problem = `"${bead.step!.name}" is a v1 molecule, which is never ready, so the pool ${agent.address} would not take it`
@@ -70,5 +77,7 @@ export const route = (draft: Draft, bead: Bead, agent: Agent, metadata: Metadata
     }
     routeSteps(draft, bead, agent)
   }
-  updateBead(draft, bead.id, { setMetadata: { ...metadata, [Key.routedTo]: agent.address } })
+  const isQueried = queried !== undefined && kind !== "workflow"
+  if (isQueried) queried.push(bead.id)
+  updateBead(draft, bead.id, { setMetadata: isQueried ? metadata : { ...metadata, [Key.routedTo]: agent.address } })
 }

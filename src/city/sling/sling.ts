@@ -5,6 +5,7 @@ import { attempt } from "../../base/attempt.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { createBead, idSource } from "../../engine/beads/create.ts"
 import type { Ledger } from "../../engine/ledger.ts"
+import type { Processes } from "../../engine/processes.ts"
 import { getBeads } from "../../engine/read/beads.ts"
 import type { Store } from "../../engine/store.ts"
 import { type Agent, type Roster, findAgent, readRoster, rigOf, suspensionOf } from "../config/agents.ts"
@@ -49,11 +50,13 @@ const methodOf = ({ subject, on }: SlingRequest, hasFormula: boolean, isBatch: b
   return isBatch ? `batch-${attachment}` : `${attachment}-formula`
 }
 
+/** `store` is its address, for a `sling_query` that could not find it from this process's environment. */
 export const sling = (
   here: Place,
   request: SlingRequest,
   actor: string,
-): Effect.Effect<SlingResult, GcError, Ledger | Store> =>
+  store?: string,
+): Effect.Effect<SlingResult, GcError, Ledger | Store | Processes> =>
   Effect.gen(function* () {
     const { city } = here
     const { subject, vars } = request
@@ -83,8 +86,12 @@ export const sling = (
     )
 
     const ids = idSource(prefixOf(home ?? place))
+    const queries = agent.slingQuery === undefined ? undefined : yield* Effect.promise(() => import("./query.ts"))
+    const isQueried = yield* attempt(() => queries?.hasOwnQuery(roster, agent))
+    let queried: Array<string> | undefined
     const slung = yield* commitUnless(request.dryRun, (draft): Slung => {
-      const context = { draft, nextId: ids(draft), request, agent, rig: place.rig, formula }
+      queried = isQueried ? [] : undefined
+      const context = { draft, nextId: ids(draft), request, agent, rig: place.rig, formula, queried }
       if (subject.kind === "formula") return slingFormula(context, formula!)
       if (bead) return slingBead(context, draft.get(bead.id), false)
       const text =
@@ -92,6 +99,7 @@ export const sling = (
       const created = createBead(draft, { ...text, id: context.nextId(), details: { createdBy: actor } })
       return { ...slingBead(context, created, true), created: created.title }
     })
+    if (queries && queried && !request.dryRun) yield* queries.routeByQuery(roster, agent, queried, store)
 
     const suspension = request.force ? undefined : suspensionOf(city, agent)
     const notes = [...(slung.warnings ?? []), ...(suspension ? [`${suspension}, so the work will wait`] : [])]
