@@ -31,18 +31,21 @@ const isWayOut = (city: City, name: string): boolean =>
 export const withoutSecrets = (city: City, env: Environment): Environment =>
   without(env, (name, value) => isSecretName(name) || (passwordsIn(value).length > 0 && !isWayOut(city, name)))
 
-/** As in a shell, a variable that is not set is empty. */
-const configuredIn = ({ workspace }: City, env: Environment): Environment =>
+/** An `env` table with its `$NAME`s filled in. As in a shell, one that is not set is empty. What comes out empty is taken away. */
+export const expanded = (table: Readonly<Record<string, string>>, env: Environment): Environment =>
   Object.fromEntries(
-    Object.entries(workspace.table("env")).map(([name, text]) => [
+    Object.entries(table).map(([name, text]) => [
       name,
-      text.replaceAll(/\$(?:(\w+)|\{(\w+)\})/g, (_, bare?: string, braced?: string) => env[(bare ?? braced)!] ?? ""),
+      text.replaceAll(
+        /\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})/g,
+        (_, bare?: string, braced?: string) => env[(bare ?? braced)!] ?? "",
+      ) || undefined,
     ]),
   )
 
 const variablesOf = (city: City, { env, store }: Host): Variables => {
   const way = store === undefined ? {} : { GC_STORE_URL: store }
-  const configured = configuredIn(city, env)
+  const configured = expanded(city.workspace.table("env"), env)
   return {
     ambient: {
       ...withoutSecrets(

@@ -7,6 +7,7 @@ import type { Environment } from "../../engine/worker/environment.ts"
 import { type Agent, rigOf, type Roster } from "../config/agents.ts"
 import { withoutSecrets } from "../environment.ts"
 import { fillSetting } from "../prompts/setting.ts"
+import { settingVariables } from "../prompts/variables.ts"
 import { reasonOf, runShell } from "../shell.ts"
 
 export interface AgentCommand {
@@ -33,17 +34,8 @@ export interface AgentCommandResult {
 const PLAIN_ID = /^\w[\w.-]*$/
 
 /** The command with its template filled in, if the agent has one. */
-export const agentCommand = ({ city }: Roster, agent: Agent, key: AgentCommand["key"]): string | undefined => {
-  const rig = rigOf(city, agent)
-  return fillSetting(agent.settings, key, {
-    Agent: agent.address,
-    AgentBase: agent.address.replace(/.*\//, ""),
-    Rig: rig?.name ?? "",
-    RigRoot: rig?.path ?? "",
-    CityRoot: city.path,
-    CityName: city.name,
-  })
-}
+export const agentCommand = ({ city }: Roster, agent: Agent, key: AgentCommand["key"]): string | undefined =>
+  fillSetting(agent.settings, key, settingVariables(city, agent, agent.address))
 
 /** A key that the agent does not set succeeds, with no output. */
 export const runAgentCommand = async (

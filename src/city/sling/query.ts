@@ -4,6 +4,7 @@ import { attemptPromise } from "../../base/attempt.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { Key } from "../../base/keys.ts"
 import { Processes } from "../../engine/processes.ts"
+import { Store } from "../../engine/store.ts"
 import { agentCommand, runAgentCommand } from "../agents/command.ts"
 import type { Agent, Roster } from "../config/agents.ts"
 import { sessionNameOf } from "../session-name.ts"
@@ -21,9 +22,11 @@ export const routeByQuery = (
   agent: Agent,
   beadIds: ReadonlyArray<string>,
   store: string | undefined,
-): Effect.Effect<void, GcError, Processes> =>
-  Effect.flatMap(Processes, (processes) =>
+): Effect.Effect<void, GcError, Processes | Store> =>
+  Effect.flatMap(Effect.zip(Processes, Store), ([processes, { name }]) =>
     attemptPromise(async (signal) => {
+      // A city's first write is rehearsed in memory, where no command could find the bead.
+      if (name === ":memory:") return
       const env = agent.isPool ? {} : { GC_SLING_TARGET: sessionNameOf(roster.city, agent.address) }
       for (const [at, beadId] of beadIds.entries()) {
         const command = { key: "sling_query", store, env, beadId, timeoutMs: TIMEOUT_MS, signal } as const
