@@ -78,6 +78,8 @@ export const Key = {
   executionRoutedTo: "gc.execution_routed_to",
   sessionId: "gc.session_id",
   sessionName: "gc.session_name",
+  /** Which start of that session made the claim. */
+  sessionEpoch: "gc.session_epoch",
   workBranch: "gc.work_branch",
 
   // Results that the engine records.
@@ -103,6 +105,9 @@ export const Key = {
 
 /** A bead's metadata. Keys without the `gc.` prefix are the user's. */
 export type Metadata = Readonly<Record<string, string>>
+
+/** What says whose claim a bead is under. */
+export const CLAIM_KEYS: ReadonlyArray<string> = [Key.sessionId, Key.sessionName, Key.sessionEpoch]
 
 /** Two keys that upstream writes without the prefix. */
 export const MOLECULE_ID = "molecule_id"

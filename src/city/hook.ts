@@ -6,18 +6,22 @@ import { type Bead, phaseOf } from "../engine/bead.ts"
 import { claimBead, updateBead } from "../engine/beads/update.ts"
 import { type Ledger, commit } from "../engine/ledger.ts"
 import type { Draft } from "../engine/ledger/draft.ts"
-import { listBeads, readyBeads } from "../engine/read/beads.ts"
+import { findBeads, listBeads, readyBeads } from "../engine/read/beads.ts"
 import type { Store } from "../engine/store.ts"
 import { branchAt } from "./branch.ts"
 import type { Caller } from "./caller.ts"
 import { type Agent, findAgent, memberAddress, readRoster, suspensionOf } from "./config/agents.ts"
 import type { Place } from "./config/city.ts"
+import { putLife, type Session, sessionOf } from "./sessions/record.ts"
 
 export interface Claimant {
   readonly agent: Agent
   /** The assignees that mean this claimant. It claims under the first. */
   readonly names: ReadonlyArray<string>
   readonly stamps: Metadata
+  readonly life: Caller["life"]
+  /** The beads that its own `work_query` has named, which then stand for all that is not yet in progress. */
+  readonly named?: ReadonlyArray<string> | undefined
 }
 
 export interface Offer {
@@ -31,27 +35,30 @@ export interface Claim extends Offer {
 }
 
 export const claimantOf = ({ city, rig }: Place, caller: Caller, named: string | undefined, cwd: string): Claimant => {
-  const name = named ?? caller.agent
+  const name = named ?? caller.template ?? caller.agent
   if (name === undefined) throw new Refusal("invalid_argument", "name an agent, or set GC_AGENT")
   const agent = findAgent(readRoster(city), name, rig?.name)
   const suspension = suspensionOf(city, agent)
   if (suspension) throw new Refusal("conflict", suspension)
   // The sessions of a pool are told apart by their own names, or by the number in `worker-2`.
   const member = memberAddress(agent, name)
-  const names = agent.isPool && caller.names.length > 0 ? caller.names : [...caller.names, member]
+  const isDistinct = agent.isPool || caller.life?.epoch !== undefined
+  const names = isDistinct && caller.names.length > 0 ? caller.names : [...caller.names, member]
   const branch = branchAt(cwd)
-  return { agent, names, stamps: { ...caller.stamps, ...(branch && { [Key.workBranch]: branch }) } }
+  return { agent, names, life: caller.life, stamps: { ...caller.stamps, ...(branch && { [Key.workBranch]: branch }) } }
 }
 
 const isOnHold = ({ labels }: Bead): boolean => labels.some((label) => label === "human" || label.startsWith("hold:"))
 
+export const isForAgents = (bead: Bead): boolean => bead.type !== "epic" && !isOnHold(bead)
+
 /** A v1 molecule is never ready, as a whole; the agent that it was slung to takes it all the same. */
-const isMolecule = (bead: Bead): boolean =>
+export const isMolecule = (bead: Bead): boolean =>
   bead.step?.action.kind === "molecule" && bead.blockers === 0 && ["open", "in_progress"].includes(bead.status)
 
 /** Up to `limit` beads of the first kind that there is any of, or `only` of one, leaving out those in `except`. */
 export const findWork = (
-  { agent, names }: Claimant,
+  { agent, names, named }: Claimant,
   limit: number,
   {
     except = new Set(),
@@ -65,13 +72,21 @@ export const findWork = (
       agent.isPool
         ? Effect.succeed([])
         : listBeads({ ...routed, phases: ["idle"], assignees, where: (bead) => query.where(bead) && isMolecule(bead) })
-    const isForAgents = (bead: Bead): boolean => query.where(bead) && bead.type !== "epic" && !isOnHold(bead)
+    const where = (bead: Bead): boolean => query.where(bead) && isForAgents(bead)
+    const chosen = (ids: ReadonlyArray<string>) =>
+      Effect.map(readyBeads({ ...query, ids, limit: undefined, assignees: ["", ...names, agent.address] }), (beads) =>
+        beads.toSorted((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id)).slice(0, limit),
+      )
     const sources = [
       ["existing_assignment", listBeads({ ...query, phases: ["claimed"], assignees: names })],
       ["existing_assignment", molecules(names)],
-      ["ready_assignment", readyBeads({ ...query, assignees: [...names, agent.address] })],
-      ["claimed", readyBeads({ ...routed, assignees: [""], where: isForAgents })],
-      ["claimed", molecules([""])],
+      ...(named
+        ? ([["claimed", named.length > 0 ? chosen(named) : Effect.succeed([])]] as const)
+        : ([
+            ["ready_assignment", readyBeads({ ...query, assignees: [...names, agent.address] })],
+            ["claimed", readyBeads({ ...routed, assignees: [""], where })],
+            ["claimed", molecules([""])],
+          ] as const)),
     ] as const
     for (const [reason, source] of sources) {
       const beads = reason === (only ?? reason) ? yield* source : []
@@ -113,16 +128,50 @@ const take = (draft: Draft, { agent, names, stamps }: Claimant, offer: Offer): C
 /** Enough that a loser of a race seldom has to look again. */
 const CANDIDATES = 8
 
-export const claimWork = (claimant: Claimant): Effect.Effect<Claim | undefined, GcError, Store | Ledger> =>
+/** `stale` is a life of a session that is over, or ending. One that is `draining` may only finish what it has. */
+export type Standing = "serving" | "draining" | "stale"
+
+/** A caller that no supervisor started has no record, and is always serving. */
+const standingOf = (session: Session | undefined, { life }: Claimant): Standing => {
+  if (!session) return life?.epoch === undefined ? "serving" : "stale"
+  if (!session.life || session.life.ending || (life?.epoch ?? session.epoch) !== session.epoch) return "stale"
+  return session.life.drain || session.life.acked ? "draining" : "serving"
+}
+
+const sessionIn = (draft: Draft, { life }: Claimant): Session | undefined => life && sessionOf(draft.find(life.id))
+
+export const readStanding = (claimant: Claimant): Effect.Effect<Standing, GcError, Store> =>
+  Effect.map(findBeads(claimant.life ? [claimant.life.id] : []), (found) =>
+    standingOf(sessionOf([...found.values()][0]), claimant),
+  )
+
+/** The session's record changes with the claim, so a supervisor that was about to stop it for idleness thinks again. */
+const takeFirst = (draft: Draft, claimant: Claimant, offers: ReadonlyArray<Offer>): Claim | Standing => {
+  const session = sessionIn(draft, claimant)
+  const standing = standingOf(session, claimant)
+  if (standing === "stale" || (standing === "draining" && offers[0]!.reason !== "existing_assignment")) return standing
+  const claim = offers.reduce<Claim | undefined>((won, offer) => won ?? take(draft, claimant, offer), undefined)
+  if (claim && session && session.life!.current !== claim.bead.id)
+    putLife(draft, session, { claims: session.life!.claims + 1, current: claim.bead.id })
+  return claim ?? "serving"
+}
+
+/** With no claim to give, it says how the claimant stands. */
+export const claimWork = (claimant: Claimant): Effect.Effect<Claim | Standing, GcError, Store | Ledger> =>
   Effect.gen(function* () {
     const lost = new Set<string>()
     for (;;) {
       const offers = yield* findWork(claimant, CANDIDATES, { except: lost })
-      if (offers.length === 0) return undefined
-      const claim = yield* commit((draft) =>
-        offers.reduce<Claim | undefined>((won, offer) => won ?? take(draft, claimant, offer), undefined),
-      )
-      if (claim) return claim
+      if (offers.length === 0) return yield* readStanding(claimant)
+      const claim = yield* commit((draft) => takeFirst(draft, claimant, offers))
+      if (claim !== "serving") return claim
       for (const { bead } of offers) lost.add(bead.id)
     }
+  })
+
+/** Tells the supervisor that the claimant has found nothing more to do, and can be stopped. */
+export const takeLeave = (claimant: Claimant): Effect.Effect<void, GcError, Ledger> =>
+  commit((draft) => {
+    const session = sessionIn(draft, claimant)
+    if (session && standingOf(session, claimant) !== "stale") putLife(draft, session, { acked: true })
   })

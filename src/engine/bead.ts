@@ -125,6 +125,8 @@ export interface Details {
   readonly notBefore?: number | undefined
   /** On a child step: the run that it has started. */
   readonly child?: string | undefined
+  /** On the bead of an agent's session: its record, which only the city reads. */
+  readonly session?: object | undefined
   /** On a paused root: what remains of its timeout. */
   readonly timeLeft?: number | undefined
   /** On a map: the number in its first item's id, how many there are, the next to let go, and how many are held. */

@@ -4,7 +4,7 @@ import type * as Scope from "effect/Scope"
 import { attemptPromise } from "../base/attempt.ts"
 import { type GcError, Refusal } from "../base/errors.ts"
 import { type Logger, stderrLogger } from "../base/logger.ts"
-import { Queue } from "../queue/queue.ts"
+import { Queue, type Skills } from "../queue/queue.ts"
 import { isControl } from "./bead.ts"
 import { Ledger } from "./ledger.ts"
 import { Processes } from "./processes.ts"
@@ -37,6 +37,8 @@ export interface WorkOptions {
   readonly upkeep?: boolean | undefined
   readonly retention?: Retention | undefined
   readonly logger?: Logger | undefined
+  /** What else it says of itself to other processes, for as long as it lives. */
+  readonly badges?: Skills | undefined
 }
 
 export type WorkServices = Ledger | Queue | Processes
@@ -54,13 +56,13 @@ export const work = (options: WorkOptions = {}): Effect.Effect<string, GcError, 
     const problem = problemWith(options)
     if (problem !== undefined) return yield* new Refusal("invalid_argument", problem)
     const [ledger, queue, processes] = [yield* Ledger, yield* Queue, yield* Processes]
-    const { concurrency = 10, leaseMs = 30_000, graceMs = 10_000, commands = true, logger = stderrLogger } = options
+    const { concurrency = 10, leaseMs = 30_000, graceMs = 10_000, commands = true, logger = stderrLogger, badges } = options
     const handlers = options.handlers ?? new Map<string, Handlers>()
     const filter = { ...options.only, tasks: [...handlers.keys(), ...(commands ? [COMMAND_TASK] : [])] }
     const variables = options.variables ?? processVariables
     const tools = { processes, variables, handlers, clock: ledger.committer.clock, committer: ledger.committer }
     const worker = yield* Effect.acquireRelease(
-      attemptPromise(() => QueueWorker.start(ledger, queue, tools, { concurrency, leaseMs, filter, logger })),
+      attemptPromise(() => QueueWorker.start(ledger, queue, tools, { concurrency, leaseMs, filter, logger, badges })),
       (started) => Effect.promise(() => started.stop(graceMs)),
     )
     if (options.upkeep === false) return worker.id

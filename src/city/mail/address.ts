@@ -8,7 +8,7 @@ import { readNamedSessions } from "../config/named-sessions.ts"
 
 export const HUMAN = "human"
 /** Scripts may send under this name. It has no inbox. */
-const CONTROLLER = "controller"
+export const CONTROLLER = "controller"
 
 export interface Mailbox {
   /** What mail to it is assigned to, and what mail from it says. */
@@ -34,7 +34,7 @@ export class AddressBook {
     const given = (...keys: ReadonlyArray<string>) => keys.flatMap((key) => plainAddress(env[key] ?? "") || [])
     this.place = place
     this.#aliases = given("GC_ALIAS", "GC_AGENT")
-    this.#session = given("GC_SESSION_ID", "GC_SESSION_NAME")
+    this.#session = given("GC_SESSION_ID", "GC_SESSION_NAME", ...(env["GC_SESSION_ORIGIN"] === "pool" ? ["GC_TEMPLATE"] : []))
   }
 
   get #roster(): Roster {
@@ -65,10 +65,6 @@ export class AddressBook {
     const found = this.lookUp(name)
     if (found instanceof Refusal) throw found
     return found
-  }
-
-  sender(name: string | undefined): Mailbox {
-    return name === CONTROLLER ? mailboxOf(name) : this.find(name || undefined)
   }
 
   /** Each named session and each other agent that the city declares, unless it is suspended. */

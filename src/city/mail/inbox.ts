@@ -35,10 +35,20 @@ export const countMail = (mailbox: Mailbox, which: Which): Read<number> =>
     return tallies.reduce((sum, { count }) => sum + count, 0)
   })
 
+/** By a name in the config, or else by any name of an open session. */
+export const findMailbox = (book: AddressBook, name: string | undefined): Read<Mailbox> =>
+  Effect.gen(function* () {
+    const found = yield* attempt(() => book.lookUp(name))
+    if (!(found instanceof Refusal)) return found
+    const { readCensus, sessionNamed } = yield* Effect.promise(() => import("../sessions/read.ts"))
+    const session = sessionNamed((yield* readCensus).sessions, name!, book.place.rig?.name)
+    return session ? mailboxOf(session.alias, session.id, session.name) : yield* found
+  })
+
 /** A name that the city does not know still has an inbox while there is mail in it, as after an import. */
 export const openMailbox = (book: AddressBook, name: string | undefined): Read<Mailbox> =>
   Effect.gen(function* () {
-    const found = yield* attempt(() => book.lookUp(name))
+    const found = yield* Effect.catchTag(findMailbox(book, name), "Refusal", Effect.succeed)
     if (!(found instanceof Refusal)) return found
     const left = mailboxOf(plainAddress(name!))
     return left.address !== "" && (yield* countMail(left, "all")) > 0 ? left : yield* found

@@ -5,7 +5,7 @@ import { type Message, shorten, toMessage } from "./message.ts"
 const MOST_SHOWN = 3
 const LONGEST_PREVIEW = 240
 /** A handoff's note to its successor has both, and is shown only once. */
-const SHOWN_ONCE = ["gc:auto-handoff", "gc:archive-after-inject"]
+export const SHOWN_ONCE: ReadonlyArray<string> = ["gc:auto-handoff", "gc:archive-after-inject"]
 
 /** One line with nothing invisible and no angle bracket, so that it can neither make a tag nor start an entry. */
 const inert = (text: string): string =>

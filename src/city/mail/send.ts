@@ -10,9 +10,9 @@ import { MailKey, MESSAGE, plainAddress } from "../../engine/mail.ts"
 import { findOwn, listOwn, putOwn } from "../../engine/own.ts"
 import { withStore } from "../../engine/read/beads.ts"
 import type { Store } from "../../engine/store.ts"
-import { type AddressBook, mailboxOf } from "./address.ts"
+import { type AddressBook, CONTROLLER, mailboxOf } from "./address.ts"
 import { gatesAwaiting, openGates } from "./gates.ts"
-import { listMail, peekMessage } from "./inbox.ts"
+import { findMailbox, listMail, peekMessage } from "./inbox.ts"
 import { MailEvent, type Message, REPLY_TO, shorten, THREAD, toMessage } from "./message.ts"
 
 export interface Content {
@@ -28,6 +28,9 @@ export interface Letter extends Content {
   readonly to: string | undefined
   /** Nothing is sent to an inbox that holds a message with this key. */
   readonly dedup?: string | undefined
+  readonly labels?: ReadonlyArray<string>
+  /** More for the commit that sends it. */
+  readonly alongside?: (draft: Draft, sent: ReadonlyArray<Message>) => unknown
 }
 
 export interface Delivery {
@@ -36,10 +39,9 @@ export interface Delivery {
   readonly standing: ReadonlyArray<Message>
 }
 
-interface Envelope extends Content {
+interface Envelope extends Omit<Letter, "from" | "to"> {
   readonly from: string
   readonly to: ReadonlyArray<string>
-  readonly dedup?: string | undefined
   readonly original?: Message
 }
 
@@ -69,7 +71,7 @@ const quoted = (message: Message): Message => ({
 
 const deliver = (book: AddressBook, envelope: Envelope): Send =>
   Effect.gen(function* () {
-    const { from, to, subject, body, dedup, original } = envelope
+    const { from, to, subject, body, dedup, original, labels = [], alongside } = envelope
     const keyed = dedup ? { [MailKey.dedup]: dedup } : undefined
     const turn = keyed && ((yield* withStore((store) => listOwn<number>(store, KEYED_SENDS)))[0]?.state ?? 0)
     const standing = keyed ? (yield* listMail(mailboxOf(...to), "all", { metadata: keyed })).map(toMessage) : []
@@ -89,7 +91,7 @@ const deliver = (book: AddressBook, envelope: Envelope): Send =>
           title: asText(subject),
           description: asText(body),
           assignee: due[at]!,
-          labels: [THREAD + thread, ...(original ? [REPLY_TO + original.id] : [])],
+          labels: [THREAD + thread, ...(original ? [REPLY_TO + original.id] : []), ...labels],
           metadata: { [MailKey.from]: from, ...keyed },
           details: { ephemeral: true, createdBy: from },
         })
@@ -99,24 +101,25 @@ const deliver = (book: AddressBook, envelope: Envelope): Send =>
         return message
       })
       openGates(draft, gates, quoted(messages[0]!))
+      alongside?.(draft, messages)
       return messages
     })
     return sent ? { sent, standing } : yield* deliver(book, envelope)
   })
 
 export const sendMail = (book: AddressBook, letter: Letter): Send =>
-  attempt((): Envelope => {
+  Effect.gen(function* () {
     const firstLine = shorten(/[^\r\n]*/.exec(letter.body.trimStart())![0], LONGEST_MADE_UP_SUBJECT)
     const subject = letter.subject.trim() === "" ? firstLine : letter.subject
-    if (subject === "") throw new Refusal("invalid_argument", "a message needs a subject or a body.")
-    const sender = book.sender(letter.from)
+    if (subject === "") return yield* new Refusal("invalid_argument", "a message needs a subject or a body.")
+    const sender = letter.from === CONTROLLER ? mailboxOf(CONTROLLER) : yield* findMailbox(book, letter.from || undefined)
     const to =
       letter.to === undefined
-        ? book.everyone().filter((address) => address !== sender.address)
-        : [book.find(letter.to).address]
-    if (to.length === 0) throw new Refusal("not_found", "the city has no other agent to send to.")
-    return { ...letter, subject, from: sender.address, to }
-  }).pipe(Effect.flatMap((envelope) => deliver(book, envelope)))
+        ? (yield* attempt(() => book.everyone())).filter((address) => address !== sender.address)
+        : [(yield* findMailbox(book, letter.to)).address]
+    if (to.length === 0) return yield* new Refusal("not_found", "the city has no other agent to send to.")
+    return yield* deliver(book, { ...letter, subject, from: sender.address, to })
+  })
 
 /** It goes to the name that the original came from, whether or not the city knows that name. */
 export const replyTo = (book: AddressBook, id: string, { subject, body }: Content): Send =>

@@ -1,18 +1,18 @@
 // Keeping a city's orders alive in a worker: their files, their conditions and their events.
 // Those that go by the clock need nothing here, since their alarms are in the store.
-import { existsSync, watch } from "node:fs"
 import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import { attempt, attemptPromise } from "../../base/attempt.ts"
 import { formatDiagnostic } from "../../base/diagnostic.ts"
-import { type GcError, messageOf } from "../../base/errors.ts"
+import type { GcError } from "../../base/errors.ts"
 import type { Logger } from "../../base/logger.ts"
 import { SHORTEST_FOR_EVENTS } from "../../engine/retention/policy.ts"
 import type { Handlers } from "../../engine/worker/handler.ts"
 import { type City, readCity } from "../config/city.ts"
 import { orderLayers } from "../config/order-layers.ts"
+import { SETTLE_MS, watchFiles } from "../config/watch.ts"
 import { type Catalog, readCatalog } from "./catalog.ts"
 import { firingHandlers } from "./dispatch.ts"
 import type { Tools } from "./firing.ts"
@@ -20,8 +20,6 @@ import { patrol } from "./on-condition.ts"
 import { answerEvents } from "./on-event.ts"
 import { syncOrders } from "./sync.ts"
 
-/** An editor's save, or a checkout, is several changes. */
-const SETTLE_MS = 100
 const RETRY_MS = 1000
 /** Each start moves the cursors of quiet orders on, well before retention can reach them. */
 const RESTART_EVENTS_MS = SHORTEST_FOR_EVENTS / 2
@@ -32,21 +30,6 @@ const directoriesOf = (city: City): Array<string> => [
   join(city.path, ".gc"),
   ...orderLayers(city).flatMap(({ directory }) => [directory, dirname(directory)]),
 ]
-
-/** Calls `changed` for each config or order file that changes in these directories, until the scope closes. */
-const watchFiles = (directories: ReadonlyArray<string>, changed: () => void, logger: Logger) =>
-  Effect.forEach([...new Set(directories)].filter(existsSync), (directory) =>
-    Effect.acquireRelease(
-      Effect.try({
-        try: () =>
-          watch(directory, (_, name) => {
-            if (name === null || /^orders$|\.toml$/.test(name)) changed()
-          }).on("error", changed),
-        catch: messageOf,
-      }),
-      (watcher) => Effect.sync(() => watcher.close()),
-    ).pipe(Effect.catchAll((why) => Effect.sync(() => logger.warn(`Changes in ${directory} will be missed: ${why}`)))),
-  )
 
 /** Unlike `attemptPromise`, an interruption waits for `body` to end, so that no check outlives the worker. */
 const stoppable = <A>(body: (signal: AbortSignal) => Promise<A>): Effect.Effect<A, GcError> =>
@@ -88,7 +71,7 @@ export const serveOrders = (
       const city = attempt(() => readCity(first.path))
       yield* Effect.ignore(Effect.flatMap(city, (found) => attempt(() => (directories = directoriesOf(found)))))
       // Files are read after they are watched, so no change falls between the two.
-      yield* watchFiles(directories, () => changed.unsafeOpen(), logger)
+      yield* watchFiles(directories, /^orders$|\.toml$/, () => changed.unsafeOpen(), logger)
       current = yield* Effect.flatMap(city, (found) => attempt(() => readCatalog(found)))
       for (const name of lastSeen.keys()) if (current.isTurnedOff(name)) lastSeen.delete(name)
       for (const name of current.orders.keys()) lastSeen.set(name, current)

@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect"
 import { type GcError, Refusal } from "../../base/errors.ts"
-import { HUMAN } from "../../city/mail/address.ts"
+import { type AddressBook, HUMAN } from "../../city/mail/address.ts"
 import type { Message } from "../../city/mail/message.ts"
 import { type Content, type Delivery, replyTo, sendMail } from "../../city/mail/send.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Command, command, type Values } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { readInput } from "../input.ts"
-import { creating, updating } from "../layers.ts"
+import { caller, creating, updating } from "../layers.ts"
 import { oneLine, print, printError, printResult } from "../output.ts"
 import { summaryOf } from "./render.ts"
 import { withMail } from "./scope.ts"
@@ -16,7 +16,7 @@ const FLAGS = {
   subject: flag.text("-s, --subject TEXT", "The subject"),
   message: flag.text("-m, --message TEXT", "The body"),
   stdin: flag.boolean("--stdin", "Read the body from standard input"),
-  notify: flag.boolean("--notify, --nudge", "Wake the recipient's session. gc starts none, so this only warns"),
+  notify: flag.boolean("--notify, --nudge", "Also tell the recipient's session, and wake it"),
   json: flag.json,
 }
 
@@ -32,15 +32,24 @@ const contentOf = (
     body: [words.join(" "), message, piped].filter(Boolean).join("\n"),
   }))
 
+/** The mail is sent whatever becomes of this, so a failure is only a warning. */
+const notifying = (book: AddressBook, { notify }: Given) => ({ sent }: Delivery) =>
+  Effect.forEach(notify ? sent.filter(({ to }) => to !== HUMAN) : [], ({ to, id }) =>
+    Effect.promise(() => import("../../city/sessions/talk.ts")).pipe(
+      Effect.flatMap(({ say }) =>
+        say("notify", { place: book.place, caller, name: to }, { text: `You have mail. Read it with: gc mail read ${id}`, mode: "wait-idle" }),
+      ),
+      Effect.catchAll(({ message }) => printError(oneLine(`warning: ${to} was not told of the mail: ${message}`))),
+    ),
+  )
+
 const report = (
   action: "send" | "reply",
   { sent, standing }: Delivery,
-  { notify, json }: Given,
+  { json }: Given,
   describe: (message: Message) => string,
 ): Effect.Effect<void> =>
   Effect.gen(function* () {
-    for (const { to } of notify ? sent.filter((message) => message.to !== HUMAN) : [])
-      yield* printError(oneLine(`warning: ${to} has no session to wake. It finds the mail with gc mail check.`))
     const kept = standing.map(({ id, to }) => `Not sent: ${to} still has ${id} with the same key`)
     if (!json) return yield* print([...sent.map(describe), ...kept].map(oneLine))
     const [only] = sent.length + standing.length === 1 ? [...sent, ...standing] : []
@@ -74,7 +83,7 @@ export const send: Command = command({
       if (!all && to === undefined)
         return yield* new Refusal("invalid_argument", "name a recipient, such as human, or pass --all.")
       const content = yield* contentOf(rest, given)
-      const delivery = yield* withMail(creating, (book) => sendMail(book, { ...content, from, to, dedup }))
+      const delivery = yield* withMail(creating, (book) => Effect.tap(sendMail(book, { ...content, from, to, dedup }), notifying(book, given)))
       return yield* report("send", delivery, given, (message) => `Sent message ${message.id} to ${message.to}`)
     }),
 })
@@ -87,7 +96,7 @@ export const reply: Command = command({
   run: ({ id, words, ...given }) =>
     Effect.gen(function* () {
       const content = yield* contentOf(words, given)
-      const delivery = yield* withMail(updating, (book) => replyTo(book, id, content))
+      const delivery = yield* withMail(updating, (book) => Effect.tap(replyTo(book, id, content), notifying(book, given)))
       yield* report("reply", delivery, given, (sent) => `Replied to ${id} — sent message ${sent.id} to ${sent.to}`)
     }),
 })

@@ -21,8 +21,17 @@ export const isGuarded = (bead: Bead): boolean => isControl(bead) && bead.step!.
 export const inMolecule = (draft: Draft, bead: Bead): boolean =>
   inRun(bead) && draft.step(bead.runId).step.action.kind === "molecule"
 
-export const claimantOf = (metadata: Metadata): string | undefined =>
-  metadata[Key.sessionId] ?? metadata[Key.sessionName]
+/** One life of a session, as `Authority` names it. */
+export const claimantOf = (metadata: Metadata): string | undefined => {
+  const [session, epoch] = [metadata[Key.sessionId] ?? metadata[Key.sessionName], metadata[Key.sessionEpoch]]
+  return session && epoch ? `${session}#${epoch}` : session
+}
+
+/** Closing or deleting the bead alone would leave its agent running, with nobody to stop it. */
+export const checkNotSession = (bead: Bead): void => {
+  if (bead.details.session !== undefined && !isClosed(bead))
+    throw new Refusal("conflict", `${bead.id} is an agent's session. To end it: gc session close ${bead.id}`)
+}
 
 export const checkFence = (bead: Bead, { session, force }: Authority): void => {
   if (force || session === undefined) return
@@ -71,6 +80,8 @@ export const checkChange = (
     )
   }
   if (status === undefined || status === bead.status || status === "closed") return
+  if (bead.details.session !== undefined)
+    throw new Refusal("conflict", `${bead.id} is an agent's session, so only gc session changes its status.`)
   if (isGuarded(bead) || bead.task !== null)
     throw new Refusal("conflict", `Only the engine changes the status of ${bead.id}.`)
   if (status === "in_progress" && inRun(bead)) checkUnblocked(bead)

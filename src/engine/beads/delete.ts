@@ -6,7 +6,7 @@ import { EdgeType, isBlocking, isInternal } from "../edge.ts"
 import { EventType } from "../event.ts"
 import { cancelRun, liveWorkflows } from "../flow/runs.ts"
 import { type Draft, noSuchBead } from "../ledger/draft.ts"
-import { isGuarded } from "./authority.ts"
+import { checkNotSession, isGuarded } from "./authority.ts"
 import { closeCompleted, removeDependency } from "./dependencies.ts"
 
 export interface Deletion {
@@ -41,6 +41,7 @@ const check = (draft: Draft, bead: Bead, doomed: ReadonlySet<string>, { cancel }
   const { id, runId, step } = bead
   const refuse = (why: string): Refusal => new Refusal("conflict", `${id} cannot be deleted: ${why}`)
   if (isOwn(bead)) throw noSuchBead(id)
+  checkNotSession(bead)
   const whole = id === runId ? step!.owner && draft.find(step!.owner)?.runId : runId
   if (whole && !doomed.has(whole)) throw refuse(`it is part of run ${whole}, which can only be deleted whole.`)
   if (bead.holder !== null || (isGuarded(bead) && !isClosed(bead) && !cancel))

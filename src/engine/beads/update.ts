@@ -1,6 +1,6 @@
 // What people and agents may do to a bead. Each of these settles, so it can be a whole decision or part of one.
 import { Refusal } from "../../base/errors.ts"
-import { Key, type Metadata, MOLECULE_ID } from "../../base/keys.ts"
+import { CLAIM_KEYS, type Metadata, MOLECULE_ID } from "../../base/keys.ts"
 import {
   type Bead,
   type Details,
@@ -23,6 +23,7 @@ import {
   type Authority,
   checkChange,
   checkFence,
+  checkNotSession,
   checkUnblocked,
   claimantOf,
   inMolecule,
@@ -62,7 +63,7 @@ export const updateBead = (draft: Draft, id: string, patch: Patch, authority: Au
   } = patch
   const given: Fields = Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined))
   const released = status === "open" || (given.assignee !== undefined && given.assignee !== bead.assignee)
-  const dropped = released ? [...unsetMetadata, Key.sessionId, Key.sessionName] : unsetMetadata
+  const dropped = released ? [...unsetMetadata, ...CLAIM_KEYS] : unsetMetadata
   const metadata = { ...omit(bead.metadata, ...dropped), ...setMetadata }
   checkChange(draft, bead, status, metadata, authority)
   // The engine goes by a step's type: a gate, for one, may be closed while it is blocked.
@@ -128,6 +129,7 @@ export const closeBead = (
   const bead = draft.get(id)
   if (isOwn(bead)) throw noSuchBead(id)
   if (isClosed(bead)) return bead
+  checkNotSession(bead)
   checkFence(bead, options)
   if (isGuarded(bead)) {
     const isRoot = bead.id === bead.runId

@@ -3,6 +3,7 @@ import { inRun, revise } from "../bead.ts"
 import { expireGate } from "../control/gate.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { LIMITER, ringLimiter } from "../limiter.ts"
+import { BRIEF } from "../own.ts"
 import { ringSchedule, SCHEDULE } from "../schedule/index.ts"
 import { timeOutRun } from "./runs.ts"
 import { settle } from "./settle.ts"
@@ -15,6 +16,7 @@ export const ring = (draft: Draft, id: string): boolean => {
   if (!inRun(bead)) {
     if (bead.type === SCHEDULE) ringSchedule(draft, bead)
     else if (bead.type === LIMITER) ringLimiter(draft, id)
+    else if (bead.type.startsWith(BRIEF)) draft.erase(id)
   } else if (bead.step.action.kind === "gate") expireGate(draft, bead, bead.step.action)
   else if (bead.stage === "waiting") draft.agenda.push(id)
   else timeOutRun(draft, bead)

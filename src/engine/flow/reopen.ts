@@ -1,7 +1,7 @@
 // Retrying a run that did not pass. What failed, and what that kept from running, opens again. The rest stands.
 import { Refusal } from "../../base/errors.ts"
 import { parseJson } from "../../base/json.ts"
-import { Key } from "../../base/keys.ts"
+import { CLAIM_KEYS, Key } from "../../base/keys.ts"
 import type { Thrown } from "../../base/thrown.ts"
 import {
   type Bead,
@@ -43,8 +43,7 @@ const RESULT_KEYS = [
   Key.stderr,
   Key.timedOut,
   Key.progress,
-  Key.sessionId,
-  Key.sessionName,
+  ...CLAIM_KEYS,
 ]
 
 /** How long a cancelled step waits for word that it has stopped, which a dead worker never gives. */

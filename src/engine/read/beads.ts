@@ -131,15 +131,20 @@ const waitsOnlyBelow = async (store: StoreService, { id }: Bead): Promise<boolea
 
 /** Beads that can be worked on now. With `controls`, also the checks that are due and that no worker has taken. */
 export const readyBeads = (
-  query: Omit<BeadQuery, "phases"> & { readonly controls?: boolean; readonly ephemeral?: boolean },
+  query: Omit<BeadQuery, "phases"> & {
+    readonly controls?: boolean
+    readonly ephemeral?: boolean
+    /** Hears of the time of each that is left out only because it is deferred. */
+    readonly deferred?: (until: number) => void
+  },
 ): Effect.Effect<Array<Bead>, GcError, Store> =>
   Effect.suspend(() => {
     const now = Date.now()
     const where = (bead: Bead): boolean =>
-      (bead.deferUntil ?? 0) <= now &&
       (bead.task === null || isControl(bead)) &&
       (query.ephemeral === true || !bead.details.ephemeral) &&
-      (query.where?.(bead) ?? true)
+      (query.where?.(bead) ?? true) &&
+      ((bead.deferUntil ?? 0) <= now || (query.deferred?.(bead.deferUntil!), false))
     return listBeads({
       ...query,
       phases: query.controls ? ["ready", "queued"] : ["ready"],

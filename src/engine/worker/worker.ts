@@ -6,7 +6,7 @@ import type { Logger } from "../../base/logger.ts"
 import { Backlog } from "../../queue/backlog.ts"
 import { backoff } from "../../queue/backoff.ts"
 import { Lease } from "../../queue/lease.ts"
-import type { JobFilter, QueueService } from "../../queue/queue.ts"
+import { type JobFilter, type QueueService, type Skills } from "../../queue/queue.ts"
 import { EventType, type NewEvent } from "../event.ts"
 import type { LedgerService } from "../ledger.ts"
 import { familyOf } from "../ledger/changes.ts"
@@ -27,6 +27,7 @@ export interface WorkerSettings {
   readonly leaseMs: number
   readonly filter: Omit<JobFilter, "except">
   readonly logger: Logger
+  readonly badges?: Skills | undefined
 }
 
 const OUTAGE_BACKOFF = { initialMs: 50, maxMs: 2000 }
@@ -85,7 +86,7 @@ export class QueueWorker implements Dispatcher<Admission> {
         leaseMs: settings.leaseMs,
         skills:
           settings.filter.family === undefined && settings.filter.subject === undefined
-            ? skillsOf(tools, settings.filter.tasks)
+            ? { ...skillsOf(tools, settings.filter.tasks), ...settings.badges }
             : {},
         rescue: (peer) => rescuePeer(ledger.committer, tools.processes, worker.id, peer),
         onError: (error) => settings.logger.warn(messageOf(error)),
