@@ -41,7 +41,10 @@ export interface ServedCity {
 }
 
 /** Until the scope closes. It is refused while another process on this machine serves the city. */
-export const serveCity = (city: City, options: ServeOptions): Effect.Effect<ServedCity, GcError, Services | Scope.Scope> =>
+export const serveCity = (
+  city: City,
+  options: ServeOptions,
+): Effect.Effect<ServedCity, GcError, Services | Scope.Scope> =>
   Effect.gen(function* () {
     const { store, env, logger } = options
     const services = yield* Effect.context<Services>()
@@ -71,7 +74,9 @@ export const serveCity = (city: City, options: ServeOptions): Effect.Effect<Serv
     const inUse = (): Array<string> => sessions().flatMap(({ workDir }) => workDir ?? [])
     yield* Effect.forkScoped(reapWorktrees({ city: () => config.current().roster.city, inUse, logger }))
     const say = (type: string) => Effect.ignore(commit((draft) => draft.emit(type, { id: "", runId: null })))
-    yield* Effect.acquireRelease(say("controller.started"), () => Effect.timeoutOption(Effect.interruptible(say("controller.stopped")), 1000))
+    yield* Effect.acquireRelease(say("controller.started"), () =>
+      Effect.timeoutOption(Effect.interruptible(say("controller.stopped")), 1000),
+    )
     return {
       reload: ({ soft }) =>
         Effect.gen(function* () {

@@ -41,13 +41,25 @@ const status = command({
         const own = all.filter((nudge) => nudge.alias === alias)
         if (found._tag === "Left" && own.length === 0) return yield* found.left
         const session = found._tag === "Right" ? found.right : undefined
-        const isSent = ({ id }: Nudge): boolean => Boolean(session?.inbox.some((one) => one.id === id && one.sentAt !== undefined))
+        const isSent = ({ id }: Nudge): boolean =>
+          Boolean(session?.inbox.some((one) => one.id === id && one.sentAt !== undefined))
         const stateOf = (nudge: Nudge): string => nudge.end?.fate ?? (isSent(nudge) ? "in_flight" : "pending")
         if (!json) {
-          const rows = own.map((one) => [one.id, stateOf(one), oneLine(one.text.slice(0, PREVIEW)), one.end?.reason ?? ""])
-          return yield* print(own.length > 0 ? columns([["NUDGE", "STATE", "TEXT", "REASON"], ...rows]) : `No nudges are waiting for ${alias}.`)
+          const rows = own.map((one) => [
+            one.id,
+            stateOf(one),
+            oneLine(one.text.slice(0, PREVIEW)),
+            one.end?.reason ?? "",
+          ])
+          return yield* print(
+            own.length > 0
+              ? columns([["NUDGE", "STATE", "TEXT", "REASON"], ...rows])
+              : `No nudges are waiting for ${alias}.`,
+          )
         }
-        const lists = ["pending", "in_flight", "unconfirmed", "dead"].map((state) => [state, own.filter((one) => stateOf(one) === state)] as const)
+        const lists = ["pending", "in_flight", "unconfirmed", "dead"].map(
+          (state) => [state, own.filter((one) => stateOf(one) === state)] as const,
+        )
         return yield* printResult({
           command: "nudge status",
           city_path: target.place.city.path,
@@ -71,7 +83,10 @@ const show = command({
       if (!nudge) return yield* new Refusal("not_found", `no nudge has the id "${id}".`)
       if (json) return yield* printResult({ command: "nudge show", nudge: asJson(nudge) })
       const state = [nudge.end?.fate ?? "pending", nudge.end?.reason].filter(Boolean).join(": ")
-      return yield* print([oneLine(`${id} from ${nudge.source} to ${nudge.alias}, ${state}`), ...(nudge.text ? [nudge.text] : [])])
+      return yield* print([
+        oneLine(`${id} from ${nudge.source} to ${nudge.alias}, ${state}`),
+        ...(nudge.text ? [nudge.text] : []),
+      ])
     }),
 })
 
@@ -82,7 +97,9 @@ const drop = command({
   run: ({ ids, json }) =>
     Effect.zipRight(
       withSession(updating, { name: undefined }, () => dropNudges(ids)),
-      json ? printResult({ command: "nudge drop", action: "drop", dropped: ids }) : print(ids.map((id) => `Dropped ${id}`)),
+      json
+        ? printResult({ command: "nudge drop", action: "drop", dropped: ids })
+        : print(ids.map((id) => `Dropped ${id}`)),
     ),
 })
 
@@ -91,7 +108,9 @@ const asReminder = (nudges: ReadonlyArray<Nudge>): string =>
   [
     "<system-reminder>",
     "These messages were sent to you while you were busy.",
-    ...nudges.map(({ source, text }) => `\nFrom ${oneLine(source)}:\n${text}`.replaceAll(/<(?=\s*\/?\s*system-reminder)/gi, "&lt;")),
+    ...nudges.map(({ source, text }) =>
+      `\nFrom ${oneLine(source)}:\n${text}`.replaceAll(/<(?=\s*\/?\s*system-reminder)/gi, "&lt;"),
+    ),
     "</system-reminder>\n",
   ].join("\n")
 
@@ -105,8 +124,12 @@ const drain = command({
   },
   run: ({ name, inject, format }) => {
     const deliver = (nudges: ReadonlyArray<Nudge>) =>
-      inject ? printRaw(hookOutput(format, "UserPromptSubmit", asReminder(nudges))) : print(nudges.map(({ text }) => text))
-    const drained = withSession(updating, { name }, (target) => Effect.flatMap(lookUp(target), (session) => drainNudges(session, deliver)))
+      inject
+        ? printRaw(hookOutput(format, "UserPromptSubmit", asReminder(nudges)))
+        : print(nudges.map(({ text }) => text))
+    const drained = withSession(updating, { name }, (target) =>
+      Effect.flatMap(lookUp(target), (session) => drainNudges(session, deliver)),
+    )
     // A hook that fails can stop the agent's turn, so trouble is only reported.
     return inject
       ? Effect.catchAll(Effect.asVoid(drained), ({ message }) => printError(`gc nudge drain: ${message}`))

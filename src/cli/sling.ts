@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { type GcError, Refusal } from "../base/errors.ts"
 import { MERGE_STRATEGIES } from "../city/beads/write.ts"
+import { prospects } from "../city/sessions/outcome.ts"
 import type { SlingRequest } from "../city/sling/request.ts"
 import { type SlingResult, sling as slingWork } from "../city/sling/sling.ts"
 import * as argument from "./frontend/argument.ts"
@@ -95,7 +96,7 @@ export const sling: Command = command({
     merge: flag.choice("--merge HOW", "Record how the work is merged", MERGE_STRATEGIES),
     reassign: flag.boolean("--reassign", "Take the bead from whoever has it"),
     force: flag.boolean("--force", "Also cross rigs, and cancel a workflow that has the bead"),
-    nudge: flag.boolean("--nudge", "Wake the target's session. gc starts none, so this only warns"),
+    nudge: flag.boolean("--nudge", "No effect: work always wakes its agent"),
     keepGoing: flag.boolean("--keep-going", "Run steps even when what they need has failed"),
     scopeKind: flag.choice("--scope-kind KIND", "Record the workflow's scope", ["city", "rig"]),
     scopeRef: flag.text("--scope-ref NAME", "Record the name of that scope"),
@@ -103,16 +104,20 @@ export const sling: Command = command({
     dryRun: flag.boolean("-n, --dry-run", "Check everything, and write nothing"),
     json: flag.json,
   },
-  run: ({ first, second, isFormula, stdin, nudge, json, ...options }) =>
+  run: ({ first, second, isFormula, stdin, nudge: _, json, ...options }) =>
     Effect.gen(function* () {
       const workspace = yield* cityWorkspace
       const words = stdin
         ? yield* fromStdin(first, second === undefined && !isFormula)
         : fromArguments(first, second, isFormula)
       const onStore = options.dryRun ? reading : creating
-      const slung = yield* onStore(workspace, slingWork(workspace.place, { ...options, ...words }, caller.actor))
-      const unwoken = nudge ? [`warning: ${slung.target} has no session to nudge. It finds the work with gc hook.`] : []
-      const result = { ...slung, warnings: [...slung.warnings, ...unwoken] }
+      const slinging = Effect.gen(function* () {
+        const slung = yield* slingWork(workspace.place, { ...options, ...words }, caller.actor)
+        // The work is slung by now, whatever else the store can or cannot say.
+        const outlook = options.dryRun ? undefined : yield* Effect.orElseSucceed(prospects(slung.target), () => undefined)
+        return outlook === undefined ? slung : { ...slung, warnings: [...slung.warnings, `warning: ${outlook}`] }
+      })
+      const result = yield* onStore(workspace, slinging)
       if (json) return yield* printResult(asJson(result, options.dryRun))
       yield* Effect.forEach(result.warnings, printError)
       return yield* print(options.dryRun ? asPreview(result) : asText(result))

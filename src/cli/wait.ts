@@ -30,7 +30,13 @@ const asJson = ({ session, wait }: Found): object => ({
 const asTable = (found: ReadonlyArray<Found>): Array<string> =>
   columns([
     ["WAIT", "SESSION", "STATE", "FOR", "NOTE"],
-    ...found.map(({ session, wait }) => [wait.id, session.alias, wait.state, wait.beads.join(wait.any ? " or " : " and "), wait.note]),
+    ...found.map(({ session, wait }) => [
+      wait.id,
+      session.alias,
+      wait.state,
+      wait.beads.join(wait.any ? " or " : " and "),
+      wait.note,
+    ]),
   ])
 
 export const register: Command = command({

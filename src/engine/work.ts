@@ -56,7 +56,14 @@ export const work = (options: WorkOptions = {}): Effect.Effect<string, GcError, 
     const problem = problemWith(options)
     if (problem !== undefined) return yield* new Refusal("invalid_argument", problem)
     const [ledger, queue, processes] = [yield* Ledger, yield* Queue, yield* Processes]
-    const { concurrency = 10, leaseMs = 30_000, graceMs = 10_000, commands = true, logger = stderrLogger, badges } = options
+    const {
+      concurrency = 10,
+      leaseMs = 30_000,
+      graceMs = 10_000,
+      commands = true,
+      logger = stderrLogger,
+      badges,
+    } = options
     const handlers = options.handlers ?? new Map<string, Handlers>()
     const filter = { ...options.only, tasks: [...handlers.keys(), ...(commands ? [COMMAND_TASK] : [])] }
     const variables = options.variables ?? processVariables

@@ -34,7 +34,11 @@ export class AddressBook {
     const given = (...keys: ReadonlyArray<string>) => keys.flatMap((key) => plainAddress(env[key] ?? "") || [])
     this.place = place
     this.#aliases = given("GC_ALIAS", "GC_AGENT")
-    this.#session = given("GC_SESSION_ID", "GC_SESSION_NAME", ...(env["GC_SESSION_ORIGIN"] === "pool" ? ["GC_TEMPLATE"] : []))
+    this.#session = given(
+      "GC_SESSION_ID",
+      "GC_SESSION_NAME",
+      ...(env["GC_SESSION_ORIGIN"] === "pool" ? ["GC_TEMPLATE"] : []),
+    )
   }
 
   get #roster(): Roster {

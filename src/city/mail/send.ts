@@ -112,7 +112,8 @@ export const sendMail = (book: AddressBook, letter: Letter): Send =>
     const firstLine = shorten(/[^\r\n]*/.exec(letter.body.trimStart())![0], LONGEST_MADE_UP_SUBJECT)
     const subject = letter.subject.trim() === "" ? firstLine : letter.subject
     if (subject === "") return yield* new Refusal("invalid_argument", "a message needs a subject or a body.")
-    const sender = letter.from === CONTROLLER ? mailboxOf(CONTROLLER) : yield* findMailbox(book, letter.from || undefined)
+    const sender =
+      letter.from === CONTROLLER ? mailboxOf(CONTROLLER) : yield* findMailbox(book, letter.from || undefined)
     const to =
       letter.to === undefined
         ? (yield* attempt(() => book.everyone())).filter((address) => address !== sender.address)

@@ -43,7 +43,8 @@ export const absenceWatcher = (stage: Stage) => {
         const missing = elsewhere.filter(({ life }) => !present.has(life!.host))
         missingSince = new Map(missing.map(({ life }) => [life!.host, missingSince.get(life!.host) ?? now]))
         lookedAt = now
-        for (const session of missing) if (now - missingSince.get(session.life!.host)! >= ABSENCE_MS) yield* giveUp(stage, session)
+        for (const session of missing)
+          if (now - missingSince.get(session.life!.host)! >= ABSENCE_MS) yield* giveUp(stage, session)
       }
       return elsewhere.length === 0 ? Infinity : lookedAt + patrolMs
     })

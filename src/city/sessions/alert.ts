@@ -13,4 +13,10 @@ export const alert = (
   subject: string,
   body: string,
 ): Effect.Effect<unknown, GcError, Store | Ledger> =>
-  sendMail(new AddressBook({ city: config().roster.city, rig: undefined }, {}), { from: CONTROLLER, to: HUMAN, subject, body, dedup })
+  sendMail(new AddressBook({ city: config().roster.city, rig: undefined }, {}), {
+    from: CONTROLLER,
+    to: HUMAN,
+    subject,
+    body,
+    dedup,
+  })

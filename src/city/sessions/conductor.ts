@@ -43,7 +43,10 @@ const NO_DUTY: Duty = { claimed: [], offered: [], waiting: [], kept: false }
 const lifeKey = ({ id, epoch }: Session): string => `${id}#${epoch}`
 
 /** Runs until the scope closes. `mayStart` is asked before every start. */
-export const conduct = (stage: Stage, mayStart: () => boolean): Effect.Effect<Conductor, GcError, Services | Scope.Scope> =>
+export const conduct = (
+  stage: Stage,
+  mayStart: () => boolean,
+): Effect.Effect<Conductor, GcError, Services | Scope.Scope> =>
   Effect.gen(function* () {
     const { committer, watch } = yield* Ledger
     const now = (): number => committer.clock.now()
@@ -111,10 +114,20 @@ export const conduct = (stage: Stage, mayStart: () => boolean): Effect.Effect<Co
           notes.mark = markOf(life, duty)
         }
         const known = rules.agents.get(session.template)
-        const isDeclared = session.origin === "manual" || (session.origin === "pool" ? known?.seat : known?.named.some((seat) => seat.alias === alias))
+        const isDeclared =
+          session.origin === "manual" ||
+          (session.origin === "pool" ? known?.seat : known?.named.some((seat) => seat.alias === alias))
         const policy = isDeclared ? known : undefined
         const crowded = staffing.crowded.has("") || staffing.crowded.has(policy?.rig ?? "")
-        const { move, until } = decide(session, { now: now(), rules, policy, duty, notes, crowded, readyMs: readyMsOf(session) })
+        const { move, until } = decide(session, {
+          now: now(),
+          rules,
+          policy,
+          duty,
+          notes,
+          crowded,
+          readyMs: readyMsOf(session),
+        })
         if (move) yield* assign(id, alias, move.kind, perform(session, move, duty, subjectOf(session)))
         return until
       })
@@ -122,15 +135,25 @@ export const conduct = (stage: Stage, mayStart: () => boolean): Effect.Effect<Co
     const begin = (roll: Roll, starts: ReadonlyArray<Start>) =>
       Effect.gen(function* () {
         const { roster, rules } = stage.config()
-        const runtimes = yield* attempt(() => starts.map(({ session }) => runtimeOf(roster, agentAt(roster, session.template)!, stage.env)))
+        const runtimes = yield* attempt(() =>
+          starts.map(({ session }) => runtimeOf(roster, agentAt(roster, session.template)!, stage.env)),
+        )
         const ids = idSource(roster.city.prefix)
         const begun = yield* commit((draft) => {
-          const isCurrent = draft.each(starts, ({ session }) => !session.id || getSession(draft, session.id).version === session.version)
+          const isCurrent = draft.each(
+            starts,
+            ({ session }) => !session.id || getSession(draft, session.id).version === session.version,
+          )
           if (isCurrent.includes(false) || !takeTurn(draft, roll.version)) return []
           const nextId = ids(draft)
           return starts.map(({ session, trigger }, at) => {
             const { fingerprint, resumes } = rules.agents.get(session.template)!
-            const life = { host: stage.host, runtime: runtimes[at]!, fingerprint, trigger: trigger && !isNameless(trigger) ? trigger : undefined }
+            const life = {
+              host: stage.host,
+              runtime: runtimes[at]!,
+              fingerprint,
+              trigger: trigger && !isNameless(trigger) ? trigger : undefined,
+            }
             return beginLife(draft, session.id ? session : openSession(draft, nextId(), session), life, resumes)
           })
         })
@@ -139,7 +162,12 @@ export const conduct = (stage: Stage, mayStart: () => boolean): Effect.Effect<Co
           const { reason, waiting } = starts[at]!
           // An agent looks for work by itself as it starts.
           notesOf(session).told = { at: now(), ids: waiting, mark: markOf(session.life!, NO_DUTY), count: 0 }
-          yield* assign(session.id, session.alias, "start", Effect.flatMap(subjectOf(session), (it) => start(it, reason)))
+          yield* assign(
+            session.id,
+            session.alias,
+            "start",
+            Effect.flatMap(subjectOf(session), (it) => start(it, reason)),
+          )
         }
       })
 
@@ -148,7 +176,12 @@ export const conduct = (stage: Stage, mayStart: () => boolean): Effect.Effect<Co
         Object.entries(troubles).filter(([, { quarantined, told }]) => quarantined && !told),
         ([agent, trouble]) =>
           Effect.zipRight(
-            alert(stage, `quarantine:${agent}`, `${agent} is quarantined`, `${agent} ${describeTrouble(trouble, now())}\nOnce that is mended: gc session wake ${agent}`),
+            alert(
+              stage,
+              `quarantine:${agent}`,
+              `${agent} is quarantined`,
+              `${agent} ${describeTrouble(trouble, now())}\nOnce that is mended: gc session wake ${agent}`,
+            ),
             commit((draft) => {
               const stored = troubleOf(censusOf(draft), agent)
               setTrouble(draft, agent, stored && { ...stored, told: stored.quarantined })
@@ -175,7 +208,8 @@ export const conduct = (stage: Stage, mayStart: () => boolean): Effect.Effect<Co
         const job = busy.get(session.id)
         if (job?.kind === "start" && session.life?.ending) yield* Fiber.interruptFork(job.fiber)
         const isOurs = (session.life?.host ?? stage.host) === stage.host
-        if (isOurs && !job && !starts.some((one) => one.session === session)) times.push(yield* tend(session, staffing, work))
+        if (isOurs && !job && !starts.some((one) => one.session === session))
+          times.push(yield* tend(session, staffing, work))
       }
       const alive = new Set(sessions.filter(({ life }) => life).map(lifeKey))
       for (const key of lives.keys()) if (!alive.has(key)) lives.delete(key)

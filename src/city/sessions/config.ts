@@ -33,8 +33,16 @@ const CONFIG_NAMES = /\.toml$|^(agents|runtime|packs\.lock|suspension-state\.jso
 const watchConfig = (roster: Roster, changed: () => void, logger: Logger) => {
   const { path, files } = roster.city
   const packs = allPacks(roster).flatMap((pack) => (checkoutOf(pack.path) ? [] : pack.path))
-  const near = [...files.map(({ file }) => dirname(file)), ...packs, join(path, ".gc"), dirname(join(path, SUSPENSION_FILE))]
-  const agents = packs.flatMap((pack) => [join(pack, "agents"), ...roster.agents.map(({ name }) => join(pack, "agents", name))])
+  const near = [
+    ...files.map(({ file }) => dirname(file)),
+    ...packs,
+    join(path, ".gc"),
+    dirname(join(path, SUSPENSION_FILE)),
+  ]
+  const agents = packs.flatMap((pack) => [
+    join(pack, "agents"),
+    ...roster.agents.map(({ name }) => join(pack, "agents", name)),
+  ])
   return Effect.zip(watchFiles(near, CONFIG_NAMES, changed, logger), watchFiles(agents, /^[^.]/, changed, logger))
 }
 
@@ -64,7 +72,9 @@ export const followConfig = (
     const reload = Effect.suspend(() => {
       const before = current
       isSettled = true
-      return attempt(() => (current = readConfig(path, env))).pipe(Effect.ensuring(Effect.suspend(() => onRead(before))))
+      return attempt(() => (current = readConfig(path, env))).pipe(
+        Effect.ensuring(Effect.suspend(() => onRead(before))),
+      )
     })
     const quietly = Effect.match(reload, {
       onSuccess: () => (complaint = ""),

@@ -50,7 +50,9 @@ export const readWork = (rules: Rules, sessions: ReadonlyArray<Session>): Read<W
   Effect.gen(function* () {
     const policies = [...rules.agents.values()]
     const agents = policies.map(({ address }) => address)
-    const seats = policies.flatMap(addressableSeats).flatMap(({ origin, alias, name }) => (origin === "pool" ? alias : [alias, name]))
+    const seats = policies
+      .flatMap(addressableSeats)
+      .flatMap(({ origin, alias, name }) => (origin === "pool" ? alias : [alias, name]))
     const names = [...new Set([...agents, ...seats, ...sessions.flatMap(namesOf)])]
     let until = Infinity
     const deferred = (time: number): void => void (until = Math.min(until, time))
@@ -60,10 +62,17 @@ export const readWork = (rules: Rules, sessions: ReadonlyArray<Session>): Read<W
       readyBeads({ ...query, routes, assignees: [""], where: isForAgents }),
     )
     const assigned = yield* heads(names, assigneeOf, (assignees) => readyBeads({ ...query, assignees }))
-    const claimed = names.length > 0 ? yield* listBeads({ order: "priority", phases: ["claimed"], assignees: names }) : []
+    const claimed =
+      names.length > 0 ? yield* listBeads({ order: "priority", phases: ["claimed"], assignees: names }) : []
     const molecules =
       lone.length > 0
-        ? yield* listBeads({ order: "priority", phases: ["idle"], routes: lone, types: ["molecule"], where: isMolecule })
+        ? yield* listBeads({
+            order: "priority",
+            phases: ["idle"],
+            routes: lone,
+            types: ["molecule"],
+            where: isMolecule,
+          })
         : []
     const taken = (status: Bead["status"]) => molecules.filter((bead) => bead.assignee !== "" && bead.status === status)
     const held = [...claimed, ...taken("in_progress")]

@@ -26,7 +26,9 @@ export interface HandedOff {
 
 const isAttended = ({ place }: Target, { alias, origin }: Session): boolean =>
   origin === "named" &&
-  readNamedSessions(readRoster(place.city)).some((named) => named.address === alias && named.settings.text("mode") !== "always")
+  readNamedSessions(readRoster(place.city)).some(
+    (named) => named.address === alias && named.settings.text("mode") !== "always",
+  )
 
 export const handOff = (
   book: AddressBook,

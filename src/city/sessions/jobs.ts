@@ -46,8 +46,15 @@ const screenFor = (subject: Subject) => {
 const quote = (subject: Subject, text: string, lines = Infinity): string => {
   const [agent, { config, env, store }] = [agentOf(subject), subject.stage]
   const clean = agent ? redact(text, [...secretsOf(config().roster, agent, env), ...secretsIn({ store })]) : ""
-  const kept = clean.split("\n").filter((line) => line.trim()).slice(-lines).join(" ")
-  return kept.replaceAll(/[\p{C}\s]+/gu, " ").trim().slice(0, LONGEST_REASON)
+  const kept = clean
+    .split("\n")
+    .filter((line) => line.trim())
+    .slice(-lines)
+    .join(" ")
+  return kept
+    .replaceAll(/[\p{C}\s]+/gu, " ")
+    .trim()
+    .slice(0, LONGEST_REASON)
 }
 
 /** Commits a change to this life, unless it is over. */
@@ -99,15 +106,25 @@ export const start = (subject: Subject, reason: string): Job =>
 /** Goes on with a start that an earlier process began. */
 const adopt = (subject: Subject): Job =>
   Effect.flatMap(subject.runtime.observe(subject.session.name), (seen): Job => {
-    if (seen.state === "running") 
+    if (seen.state === "running")
       // Planning again would make up another conversation than the one that it was given.
-      return Effect.flatMap(Effect.orElseSucceed(launchOf(subject), () => ({})), (launch) =>
-        recordStart(subject, seen.incarnation, { ...launch, conversation: undefined }, "it was adopted"))
+      return Effect.flatMap(
+        Effect.orElseSucceed(launchOf(subject), () => ({})),
+        (launch) => recordStart(subject, seen.incarnation, { ...launch, conversation: undefined }, "it was adopted"),
+      )
     if (seen.state === "unknown") return Effect.fail(new Refusal("conflict", seen.reason))
-    return during(subject, (draft, now) => now.life!.ending ?? beginEnding(draft, now, { reason: "its start was cut short", next: "restart" }))
+    return during(
+      subject,
+      (draft, now) =>
+        now.life!.ending ?? beginEnding(draft, now, { reason: "its start was cut short", next: "restart" }),
+    )
   })
 
-export const stopProcess = (runtime: RuntimeService, session: Session, graceMs: number): Effect.Effect<void, Refusal | RuntimeError> =>
+export const stopProcess = (
+  runtime: RuntimeService,
+  session: Session,
+  graceMs: number,
+): Effect.Effect<void, Refusal | RuntimeError> =>
   Effect.gen(function* () {
     const { incarnation, ending } = session.life!
     // A start that was cut short may have left a process that the record knows nothing of.
@@ -123,9 +140,16 @@ const stop = (subject: Subject): Job =>
     yield* stopProcess(runtime, session, rules.shutdownMs)
     const assigned = yield* assignedTo(session)
     const { workDir } = session
-    if (workDir && session.origin === "pool" && !ending!.failed && assigned.length === 0 && willClose(session, ending!)) {
+    if (
+      workDir &&
+      session.origin === "pool" &&
+      !ending!.failed &&
+      assigned.length === 0 &&
+      willClose(session, ending!)
+    ) {
       // One that is starting has yet to say where it works.
-      const mayUse = (other: Session) => other.workDir === workDir || (other.life && !other.life.incarnation && other.template === session.template)
+      const mayUse = (other: Session) =>
+        other.workDir === workDir || (other.life && !other.life.incarnation && other.template === session.template)
       const others = (yield* readCensus).sessions.filter(({ id }) => id !== session.id)
       if (!others.some(mayUse)) yield* pruneWorkerDir(roster.city, workDir)
     }
@@ -150,7 +174,11 @@ const look = (subject: Subject): Job =>
     const { runtime, session, notes } = subject
     const process = processOf(session)
     const [seen, text, activeAt] = yield* Effect.all(
-      [runtime.observe(session.name), Effect.either(runtime.peek(process, SCREEN_LINES)), Effect.either(runtime.lastActivity(process))],
+      [
+        runtime.observe(session.name),
+        Effect.either(runtime.peek(process, SCREEN_LINES)),
+        Effect.either(runtime.lastActivity(process)),
+      ],
       { concurrency: "unbounded" },
     )
     if (seen.state === "gone") return yield* awaitExit(subject)
@@ -198,7 +226,9 @@ const deliver = (subject: Subject, { id, mode }: Letter): Job =>
     const sent = yield* Effect.either(type(subject, nudge.text))
     if (sent._tag === "Right") {
       const { right } = sent
-      yield* commit((draft) => (right.confirmed ? endNudge(draft, id, "delivered") : endNudge(draft, id, "unconfirmed", right.reason)))
+      yield* commit((draft) =>
+        right.confirmed ? endNudge(draft, id, "delivered") : endNudge(draft, id, "unconfirmed", right.reason),
+      )
     } else if (sent.left._tag === "Refusal" && ["closed", "conflict"].includes(sent.left.code)) {
       // None of it was typed, so it waits for the next chance.
       yield* commit((draft) => markSent(draft, id, false))
@@ -211,7 +241,10 @@ const escalate = (subject: Subject): Job => {
   const advice = `It does no work until someone answers. To see it: gc session attach ${alias}`
   return Effect.zipRight(
     alert(subject.stage, `blocked:${id}#${epoch}`, `${alias} is blocked: ${life!.blocked!.reason}`, advice),
-    during(subject, (draft, now) => now.life!.blocked && putLife(draft, now, { blocked: { ...now.life!.blocked, told: true } })),
+    during(
+      subject,
+      (draft, now) => now.life!.blocked && putLife(draft, now, { blocked: { ...now.life!.blocked, told: true } }),
+    ),
   )
 }
 
@@ -239,7 +272,14 @@ export const perform = (session: Session, move: Move, duty: Duty, subject: Effec
       return unlessChanged(session, (draft) => beginEnding(draft, session, move.ending))
     case "close":
       return Effect.flatMap(assignedTo(session), (beads) =>
-        unlessChanged(session, (draft) => closeSession(draft, session, beads.map(({ id }) => id), move.reason)),
+        unlessChanged(session, (draft) =>
+          closeSession(
+            draft,
+            session,
+            beads.map(({ id }) => id),
+            move.reason,
+          ),
+        ),
       )
   }
 }

@@ -159,7 +159,9 @@ const readiness: Rule = (turn) => {
 
 const mail: Rule = (turn) => {
   const waiting = turn.session.inbox.filter(({ sentAt }) => sentAt === undefined)
-  const urgent = waiting.find(({ mode, at }) => mode === "immediate" || mode === "interrupt" || turn.due(at + TIMES.busy))
+  const urgent = waiting.find(
+    ({ mode, at }) => mode === "immediate" || mode === "interrupt" || turn.due(at + TIMES.busy),
+  )
   if (urgent) return isFresh(turn) ? { kind: "deliver", letter: urgent } : LOOK
   return waiting[0] && betweenTurns(turn, waiting[0].at, { kind: "deliver", letter: waiting[0] })
 }
@@ -192,7 +194,12 @@ const draining: Rule = (turn) => {
   const stop = end(DRAINS[life.drain.cause], next, cause === "age" ? { event: SessionEvent.maxAgeKilled } : {})
   const since = Math.max(life.drain.since, session.lastNudgeAt ?? 0)
   if (life.acked) return stop
-  if (!isRenewal) return due(since + (policy?.drainMs ?? 0)) ? stop : duty.claimed.length > 0 ? undefined : afterQuiet(turn, TIMES.pause, stop)
+  if (!isRenewal)
+    return due(since + (policy?.drainMs ?? 0))
+      ? stop
+      : duty.claimed.length > 0
+        ? undefined
+        : afterQuiet(turn, TIMES.pause, stop)
   // A renewal never cuts work short. A named session keeps its work, so for it the end of a turn is safe too.
   if (duty.claimed.length === 0)
     return cause === "config" && due(since + rules.driftDrainMs) ? stop : afterQuiet(turn, TIMES.pause, stop)
@@ -213,7 +220,8 @@ const reminding: Rule = (turn) => {
   const { told } = notes
   if (duty.offered.length === 0 || life.drain) return undefined
   const isFree = duty.claimed.length === 0
-  const isNews = !told || duty.offered.some((id) => !told.ids.includes(id)) || (isFree && told.mark !== markOf(life, duty))
+  const isNews =
+    !told || duty.offered.some((id) => !told.ids.includes(id)) || (isFree && told.mark !== markOf(life, duty))
   if (isNews) return betweenTurns(turn, told?.at ?? life.startedAt, { kind: "remind", again: false })
   if (!isFree) return undefined
   if (told.count < MOST_REMINDERS) return afterQuiet(turn, rules.startupMs, { kind: "remind", again: true })
@@ -235,7 +243,8 @@ const idleness: Rule = (turn) => {
     isFree && !duty.kept && duty.offered.length === 0 && (!isChat || turn.due(session.createdAt + rules.chatGraceMs))
   const silence = Math.min(policy.idleTimeoutMs, isFree ? (duty.kept ? rules.stallMs : Infinity) : rules.claimStallMs)
   const fruitful = life.claims > duty.claimed.length
-  if (maySleep && patience <= silence) return afterQuiet(turn, patience, end("it had nothing to do", "rest", { fruitful }))
+  if (maySleep && patience <= silence)
+    return afterQuiet(turn, patience, end("it had nothing to do", "rest", { fruitful }))
   if (silence === Infinity) return undefined
   const reason = `it was silent for ${formatDuration(silence)}`
   return afterQuiet(turn, silence, end(reason, "rest", { event: SessionEvent.idleKilled, fruitful }))
@@ -281,7 +290,12 @@ const staleLetter = ({ inbox }: Session, due: Turn["due"]): Move | undefined => 
   const letter = inbox.find(({ at, sentAt }) => due(sentAt === undefined ? at + NUDGE_LIFE_MS : sentAt + TIMES.sending))
   if (!letter) return undefined
   return letter.sentAt === undefined
-    ? { kind: "giveUp", letter, fate: "dead", reason: `its session did not take it in ${formatDuration(NUDGE_LIFE_MS)}` }
+    ? {
+        kind: "giveUp",
+        letter,
+        fate: "dead",
+        reason: `its session did not take it in ${formatDuration(NUDGE_LIFE_MS)}`,
+      }
     : { kind: "giveUp", letter, fate: "unconfirmed", reason: "whoever was sending it stopped before the end" }
 }
 

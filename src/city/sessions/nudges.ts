@@ -37,9 +37,7 @@ export const findNudge = (draft: Draft, id: string): Nudge | undefined =>
 export const readNudge = (id: string): Effect.Effect<Nudge | undefined, GcError, Store> =>
   withStore(async (store) => (id.startsWith("nudge-") ? (await readOwn<Nudge>(store, id))?.state : undefined))
 
-export const listNudges = (
-  states: ReadonlyArray<Fate | "waiting">,
-): Effect.Effect<Array<Nudge>, GcError, Store> =>
+export const listNudges = (states: ReadonlyArray<Fate | "waiting">): Effect.Effect<Array<Nudge>, GcError, Store> =>
   withStore(async (store) => {
     const lists = states.map((state) => listOwn<Nudge>(store, state === "waiting" ? WAITING : endedAs(state)))
     return (await Promise.all(lists)).flat().map(({ state }) => state)

@@ -29,7 +29,10 @@ const identify = ({ city, rig }: Place, { agent: given, alias }: NewSession): ((
   const template = agent.address
   checkMayStart(city, template)
   if (alias !== undefined && (!ALIAS.test(alias) || alias.length > 100))
-    throw new Refusal("invalid_argument", 'an alias is up to 100 letters, digits, "-", "_" and ".", after an optional "rig/".')
+    throw new Refusal(
+      "invalid_argument",
+      'an alias is up to 100 letters, digits, "-", "_" and ".", after an optional "rig/".',
+    )
   const seat = namedSeats(roster).find((named) => named.alias === alias)
   if (seat?.template === template) return () => seat
   const isAgents = roster.agents.some(({ address }) => [alias, alias?.replace(/-\d+$/, "")].includes(address))
@@ -53,7 +56,11 @@ export const newSession = (place: Place, request: NewSession): Operation<Session
         const id = ids(draft)()
         const blank = vacancy(identityOf(id))
         const rival = sessions.find((other) => namesOf(blank).some((name) => namesOf(other).includes(name)))
-        if (rival) throw new Refusal("conflict", `session ${rival.id} already has the name ${rival.alias === blank.alias ? blank.alias : blank.name}.`)
+        if (rival)
+          throw new Refusal(
+            "conflict",
+            `session ${rival.id} already has the name ${rival.alias === blank.alias ? blank.alias : blank.name}.`,
+          )
         setTrouble(draft, blank.template, undefined)
         return openSession(draft, id, { ...blank, title: request.title ?? blank.title, wake: true })
       })

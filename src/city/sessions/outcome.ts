@@ -7,8 +7,6 @@ import type { Store } from "../../engine/store.ts"
 import type { Queue } from "../../queue/queue.ts"
 import type { City } from "../config/city.ts"
 import { troubleOf } from "./census.ts"
-import { assignedTo } from "./demand.ts"
-import { endLife } from "./lifecycle.ts"
 import { hostOf, readCensus, readSession, servingHosts } from "./read.ts"
 import type { Session } from "./record.ts"
 import type { Stage } from "./stage.ts"
@@ -50,14 +48,14 @@ export const awaitEnd = (city: City, { id, epoch }: Life, runtimeFor: Stage["run
       return (yield* awaitAnswer(isOver, STOP_MS)) ?? false
     }
     if (host !== hostOf(city.path)) return false
-    const { stopProcess } = yield* Effect.promise(() => import("./jobs.ts"))
+    const [{ stopProcess }, { assignedTo }, { endLife }] = yield* Effect.promise(() => Promise.all([import("./jobs.ts"), import("./demand.ts"), import("./lifecycle.ts")]))
     const stopped = yield* Effect.isSuccess(stopProcess(yield* runtimeFor(runtime), session, GRACE_MS))
     const assigned = (yield* assignedTo(session)).map((bead) => bead.id)
     if (stopped) yield* commit((draft) => endLife(draft, session, assigned, { maxRestarts: 0, windowMs: Infinity }))
     return stopped
   })
 
-const [NOTICE_MS, FIRST_START_MS] = [500, 3000]
+const [NOTICE_MS, FIRST_START_MS] = [250, 3000]
 
 /** What someone who has just given an agent work should know. An agent that has never started is watched doing so. */
 export const prospects = (agent: string): Outcome<string | undefined> =>
@@ -70,7 +68,11 @@ export const prospects = (agent: string): Outcome<string | undefined> =>
     const isBegun = (sessions: ReadonlyArray<Session>): boolean => sessions.some(({ template }) => template === agent)
     const roll =
       (yield* verdict(() => false)) ??
-      ((yield* awaitAnswer(verdict(isBegun), NOTICE_MS)) && (yield* awaitAnswer(verdict(() => false), FIRST_START_MS)))
+      ((yield* awaitAnswer(verdict(isBegun), NOTICE_MS)) &&
+        (yield* awaitAnswer(
+          verdict(() => false),
+          FIRST_START_MS,
+        )))
     const trouble = roll && troubleOf(roll, agent)
     const isFailing = trouble && (trouble.until > Date.now() || !roll.proven.includes(agent))
     return isFailing ? `${agent} ${describeTrouble(trouble, Date.now())}` : undefined

@@ -58,12 +58,16 @@ export const prober = (stage: Stage, permits: Effect.Semaphore, wake: () => void
         if (ran.failure !== undefined) throw new Error(ran.failure)
         return unitsIn(ran.stdout)
       }
-      const answer = yield* permits.withPermits(1)(Effect.either(Effect.tryPromise({ try: ask, catch: (e) => (e as Error).message })))
+      const answer = yield* permits.withPermits(1)(
+        Effect.either(Effect.tryPromise({ try: ask, catch: (e) => (e as Error).message })),
+      )
       const failure = answer._tag === "Left" ? answer.left : undefined
       if (failure !== undefined && failure !== probe.failure) {
         stage.logger.warn(`${agent.address}: ${failure}`)
         const subject = { id: agent.address, runId: null }
-        yield* Effect.ignore(commit((draft) => draft.emit(SessionEvent.queryFailed, subject, null, { message: failure })))
+        yield* Effect.ignore(
+          commit((draft) => draft.emit(SessionEvent.queryFailed, subject, null, { message: failure })),
+        )
       }
       Object.assign(probe, { running: false, basis, failure, ids: answer._tag === "Right" ? answer.right : [] })
       wake()
@@ -82,7 +86,8 @@ export const prober = (stage: Stage, permits: Effect.Semaphore, wake: () => void
       for (const agent of roster.agents.filter(isProbed)) {
         const { address } = agent
         if (rules.agents.get(address)!.suspension) continue
-        if (!probes.has(address)) probes.set(address, { running: false, at: -Infinity, seq, basis: "", ids: [], failure: undefined })
+        if (!probes.has(address))
+          probes.set(address, { running: false, at: -Infinity, seq, basis: "", ids: [], failure: undefined })
         const probe = probes.get(address)!
         const own = sessions.filter(({ template }) => template === address)
         const claimed = own.flatMap(namesOf).flatMap((name) => demand.claimed.get(name) ?? [])
@@ -91,7 +96,9 @@ export const prober = (stage: Stage, permits: Effect.Semaphore, wake: () => void
         if (probe.basis !== basis) probe.ids = []
         shared.set(address, probe.ids)
         if (probe.running) continue
-        const due = probe.at + (probe.seq === seq && probe.basis === basis ? rules.patrolMs : Math.min(SHORTEST_GAP_MS, rules.patrolMs))
+        const due =
+          probe.at +
+          (probe.seq === seq && probe.basis === basis ? rules.patrolMs : Math.min(SHORTEST_GAP_MS, rules.patrolMs))
         if (due > now) until = Math.min(until, due)
         else yield* Effect.forkScoped(run(agent, Object.assign(probe, { running: true, at: now, seq }), basis))
       }
@@ -100,7 +107,11 @@ export const prober = (stage: Stage, permits: Effect.Semaphore, wake: () => void
 }
 
 /** Runs an agent's `on_boot` or `on_death`, if it has one. A failure is only logged. */
-export const runHook = (stage: Stage, agent: Agent | undefined, key: "on_boot" | "on_death"): Effect.Effect<void, never, Processes> =>
+export const runHook = (
+  stage: Stage,
+  agent: Agent | undefined,
+  key: "on_boot" | "on_death",
+): Effect.Effect<void, never, Processes> =>
   Effect.gen(function* () {
     if (!agent?.settings.text(key)) return
     const processes = yield* Processes

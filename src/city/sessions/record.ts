@@ -131,7 +131,8 @@ export const stateOf = ({ closed, suspended, life }: Session): State => {
 export const namesOf = ({ name, id, alias }: Session): Array<string> => [...new Set([name, id, alias])].filter(Boolean)
 
 /** Whether it is running, or about to, and has not been told to go. */
-export const isServing = ({ life }: Session): boolean => life !== undefined && !life.ending && !life.drain && !life.acked
+export const isServing = ({ life }: Session): boolean =>
+  life !== undefined && !life.ending && !life.drain && !life.acked
 
 export const sleepsOnWait = ({ waits }: Session): boolean =>
   waits.some(({ sleep, state }) => sleep && state === "pending")

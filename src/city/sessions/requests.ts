@@ -31,14 +31,21 @@ export interface Receipt extends Pick<Session, "id" | "alias" | "name" | "epoch"
   readonly replayed?: true
 }
 
-export const receiptOf = ({ id, alias, name, epoch, template }: Session): Receipt => ({ id, alias, name, epoch, template })
+export const receiptOf = ({ id, alias, name, epoch, template }: Session): Receipt => ({
+  id,
+  alias,
+  name,
+  epoch,
+  template,
+})
 
 const ask = (
   kind: string,
   target: Target,
   change: (draft: Draft, session: Session) => unknown,
   mayOpen = false,
-): Operation<Receipt> => request(kind, target, (draft, session) => (change(draft, session), receiptOf(session)), mayOpen)
+): Operation<Receipt> =>
+  request(kind, target, (draft, session) => (change(draft, session), receiptOf(session)), mayOpen)
 
 const lifeOf = ({ life, alias }: Session): Life => {
   if (!life) throw new Refusal("conflict", `${alias} is not running.`)
@@ -60,8 +67,15 @@ export const wakeSession = (target: Target): Operation<Receipt> =>
     (draft, session) => {
       checkMayStart(target.place.city, session.template)
       setTrouble(draft, session.template, undefined)
-      const waits = session.waits.map((w) => (w.sleep && w.state === "pending" ? { ...w, state: "canceled" as const } : w))
-      putSession(draft, { ...session, waits, suspended: undefined, wake: !session.life || Boolean(session.life.ending) })
+      const waits = session.waits.map((w) =>
+        w.sleep && w.state === "pending" ? { ...w, state: "canceled" as const } : w,
+      )
+      putSession(draft, {
+        ...session,
+        waits,
+        suspended: undefined,
+        wake: !session.life || Boolean(session.life.ending),
+      })
     },
     true,
   )
@@ -106,7 +120,12 @@ const CLOSING: Ending = { reason: "it was closed", next: "close" }
 const closeOrEnd = (draft: Draft, session: Session, assigned: ReadonlyArray<{ readonly id: string }>): unknown =>
   session.life
     ? beginEnding(draft, session, CLOSING)
-    : closeSession(draft, session, assigned.map(({ id }) => id), CLOSING.reason)
+    : closeSession(
+        draft,
+        session,
+        assigned.map(({ id }) => id),
+        CLOSING.reason,
+      )
 
 export const endSession = (target: Target): Operation<Receipt> =>
   once("close", target, (remember) =>

@@ -72,7 +72,10 @@ const staffAgent = (policy: Policy, roll: Roll, demand: Demand, floor: number, d
   const open = roll.sessions.filter(({ template }) => template === policy.address)
   const sessions = [...open, ...addressableSeats(policy).flatMap((s) => (isTaken(roll.sessions, s) ? [] : vacancy(s)))]
   const isAddressed = sessions.some(({ alias }) => alias === policy.address)
-  const all = [...(isAddressed ? [] : (demand.ready.get(policy.address) ?? [])), ...(demand.shared.get(policy.address) ?? [])]
+  const all = [
+    ...(isAddressed ? [] : (demand.ready.get(policy.address) ?? [])),
+    ...(demand.shared.get(policy.address) ?? []),
+  ]
   const queue = [...all]
   const wanted: Array<Start> = []
   let short = floor

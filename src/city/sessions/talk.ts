@@ -25,7 +25,12 @@ export interface Said extends Receipt {
 }
 
 /** How long a caller waits to hear what became of it. */
-const PATIENCE_MS: Readonly<Record<NudgeMode, number>> = { queue: 0, "wait-idle": 3000, immediate: 15_000, interrupt: 15_000 }
+const PATIENCE_MS: Readonly<Record<NudgeMode, number>> = {
+  queue: 0,
+  "wait-idle": 3000,
+  immediate: 15_000,
+  interrupt: 15_000,
+}
 
 export const say = (kind: string, target: Target, { text, mode, resumes }: Saying): Operation<Said> => {
   const nudge = orderedId("nudge")
@@ -37,7 +42,8 @@ export const say = (kind: string, target: Target, { text, mode, resumes }: Sayin
       if (life?.ending?.next === "close") throw new Refusal("closed", `session ${session.id} is being closed.`)
       const queued = enqueueNudge(draft, session, { id: nudge, text, mode })
       if (resumes && queued.suspended) putSession(draft, { ...queued, suspended: undefined })
-      const wasListening = life?.incarnation !== undefined && !life.ending && !life.blocked && life.unknown === undefined
+      const wasListening =
+        life?.incarnation !== undefined && !life.ending && !life.blocked && life.unknown === undefined
       return { ...receiptOf(session), nudge, wasListening }
     },
     true,
@@ -53,7 +59,9 @@ export const fateOf = (
     const ended = Effect.map(readNudge(nudge), (found) => (found ? found.end : FORGOTTEN))
     const mayWait = wasListening && PATIENCE_MS[mode] > 0 && (yield* servingHosts).length > 0
     const end = yield* mayWait ? awaitAnswer(ended, PATIENCE_MS[mode]) : ended
-    return end?.fate === "dead" ? yield* new Refusal("conflict", `${alias} did not get the message: ${end.reason}`) : end
+    return end?.fate === "dead"
+      ? yield* new Refusal("conflict", `${alias} did not get the message: ${end.reason}`)
+      : end
   })
 
 const FORGOTTEN = { fate: "unconfirmed", reason: "it was sent so long ago that its record has gone", at: 0 } as const
@@ -65,7 +73,9 @@ export const drainNudges = (
 ): Operation<number> =>
   Effect.gen(function* () {
     // The others start a turn of their own.
-    const ids = inbox.flatMap(({ id, mode, sentAt }) => (sentAt === undefined && (mode === "queue" || mode === "wait-idle") ? id : []))
+    const ids = inbox.flatMap(({ id, mode, sentAt }) =>
+      sentAt === undefined && (mode === "queue" || mode === "wait-idle") ? id : [],
+    )
     if (ids.length === 0) return 0
     const taken = yield* commit((draft) => (draft.findAll(ids), ids.flatMap((id) => markSent(draft, id, true) ?? [])))
     if (taken.length > 0) yield* show(taken)

@@ -49,7 +49,13 @@ export const once = <A extends object>(
 ): Operation<A & { readonly replayed?: true }> => {
   if (key === undefined) return act((_, result) => result)
   if (key.trim() === "") return Effect.fail(new Refusal("invalid_argument", "the key is empty."))
-  const id = derivedId("key", kind, name === undefined ? "" : (place.rig?.name ?? ""), name ?? caller.life?.id ?? caller.actor, key)
+  const id = derivedId(
+    "key",
+    kind,
+    name === undefined ? "" : (place.rig?.name ?? ""),
+    name ?? caller.life?.id ?? caller.actor,
+    key,
+  )
   const recalled = <E>(otherwise: Effect.Effect<A, E, Store | Ledger>) =>
     Effect.flatMap(
       withStore((store) => readOwn<A>(store, id)),
@@ -88,7 +94,7 @@ export const request = <A extends object>(
       if (!mayOpen || name === undefined) return yield* apply((yield* lookUp(target)).id)
       for (;;) {
         const { sessions, version } = yield* readCensus
-        const known = sessionNamed(sessions, name, place.rig?.name) ?? (yield* readSession(name))
+        const known: Session | undefined = sessionNamed(sessions, name, place.rig?.name) ?? (yield* readSession(name))
         if (known?.id === name) return yield* apply(known.id)
         const { seatFor, openSession, vacancy } = yield* Effect.promise(() => import("./seats.ts"))
         const seat = known ?? (yield* attempt(() => seatFor(place, sessions, name)))

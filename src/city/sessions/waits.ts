@@ -50,20 +50,30 @@ const endWait = (draft: Draft, sessionId: string, id: string, state: Exclude<Wai
 }
 
 const verdictOn = ({ beads, any }: Wait, found: ReadonlyMap<string, Bead>): "ready" | "failed" | undefined => {
-  const [closed, gone] = [beads.filter((id) => found.has(id) && isClosed(found.get(id)!)), beads.filter((id) => !found.has(id))]
+  const [closed, gone] = [
+    beads.filter((id) => found.has(id) && isClosed(found.get(id)!)),
+    beads.filter((id) => !found.has(id)),
+  ]
   if (closed.length >= (any ? 1 : beads.length)) return "ready"
   return gone.length >= (any ? beads.length : 1) ? "failed" : undefined
 }
 
 export const settleWaits = (sessions: ReadonlyArray<Session>): Effect.Effect<void, GcError, Store | Ledger> =>
   Effect.gen(function* () {
-    const pending = sessions.flatMap(({ id, waits }) => waits.flatMap((w) => (w.state === "pending" ? { id, wait: w } : [])))
+    const pending = sessions.flatMap(({ id, waits }) =>
+      waits.flatMap((w) => (w.state === "pending" ? { id, wait: w } : [])),
+    )
     if (pending.length === 0) return
     const found = yield* findBeads(pending.flatMap(({ wait }) => wait.beads))
     for (const { id, wait } of pending) {
       const verdict = verdictOn(wait, found)
       // A full inbox refuses the news, and the wait is tried again later.
-      if (verdict) yield* Effect.catchTag(commit((draft) => endWait(draft, id, wait.id, verdict)), "Refusal", () => Effect.void)
+      if (verdict)
+        yield* Effect.catchTag(
+          commit((draft) => endWait(draft, id, wait.id, verdict)),
+          "Refusal",
+          () => Effect.void,
+        )
     }
   })
 
@@ -74,10 +84,7 @@ export const findWait = (id: string): Effect.Effect<{ session: Session; wait: Wa
     return session && wait ? { session, wait } : yield* new Refusal("not_found", `no wait has the id "${id}".`)
   })
 
-export const endWaitByHand = (
-  id: string,
-  state: "ready" | "canceled",
-): Effect.Effect<Wait, GcError, Store | Ledger> =>
+export const endWaitByHand = (id: string, state: "ready" | "canceled"): Effect.Effect<Wait, GcError, Store | Ledger> =>
   Effect.gen(function* () {
     const { session } = yield* findWait(id)
     const wait = yield* commit((draft) => endWait(draft, session.id, id, state))

@@ -65,32 +65,42 @@ export const hook: Command = command({
       const plain = yield* attempt(() => claimantOf(workspace.place, caller, agent, process.cwd()))
       const asks = !list && plain.agent.workQuery !== undefined
       const answer = asks ? yield* Effect.either(withProcesses(askWorkQuery(workspace, plain.agent))) : undefined
-      if (answer?._tag === "Left") return yield* Effect.as(printError(`gc hook: ${answer.left.message}`), claim ? NO_WORK : UNKNOWN)
+      if (answer?._tag === "Left")
+        return yield* Effect.as(printError(`gc hook: ${answer.left.message}`), claim ? NO_WORK : UNKNOWN)
       const claimant = { ...plain, named: answer?.right?.ids }
       if (!claim) {
-        const count = yield* reading(workspace, Effect.gen(function* () {
-          const isServing = (yield* readStanding(claimant)) === "serving"
-          if (isServing && answer?.right) return yield* Effect.as(print(answer.right.text), answer.right.ids.length)
-          const offers = yield* findWork(claimant, SHOWN, { only: isServing ? KINDS[list ?? "all"] : "existing_assignment" })
-          return yield* Effect.as(Effect.flatMap(beadsJson(offers.map(({ bead }) => bead)), printJson), offers.length)
-        }))
+        const count = yield* reading(
+          workspace,
+          Effect.gen(function* () {
+            const isServing = (yield* readStanding(claimant)) === "serving"
+            if (isServing && answer?.right) return yield* Effect.as(print(answer.right.text), answer.right.ids.length)
+            const offers = yield* findWork(claimant, SHOWN, {
+              only: isServing ? KINDS[list ?? "all"] : "existing_assignment",
+            })
+            return yield* Effect.as(Effect.flatMap(beadsJson(offers.map(({ bead }) => bead)), printJson), offers.length)
+          }),
+        )
         return count > 0 || list ? 0 : NO_WORK
       }
       const trees = worktree ? yield* Effect.promise(() => import("../../city/worktrees/make.ts")) : undefined
       if (trees) yield* attempt(() => trees.worktreeRig(city, claimant.agent))
-      return yield* updating(workspace, Effect.gen(function* () {
-        const won = yield* claimWork(claimant)
-        if (typeof won !== "string") {
-          const tree = trees && (yield* trees.ensureWorktree(city, claimant.agent, won.bead))
-          const result = { command: "hook", ...claimJson(won), work_dir: tree?.workDir, branch: tree?.branch }
-          return yield* Effect.as(json ? printResult(result) : print(won.bead.id), 0)
-        }
-        const reason = won === "stale" ? "stale_session" : "no_work"
-        // The answer goes first, since the supervisor may stop this process as soon as it is told.
-        if (json) yield* printResult({ command: "hook", action: "drain", reason, drain_acknowledged: drainAck || undefined })
-        if (drainAck) yield* takeLeave(claimant)
-        return drainAck ? 0 : NO_WORK
-      }))
+      return yield* updating(
+        workspace,
+        Effect.gen(function* () {
+          const won = yield* claimWork(claimant)
+          if (typeof won !== "string") {
+            const tree = trees && (yield* trees.ensureWorktree(city, claimant.agent, won.bead))
+            const result = { command: "hook", ...claimJson(won), work_dir: tree?.workDir, branch: tree?.branch }
+            return yield* Effect.as(json ? printResult(result) : print(won.bead.id), 0)
+          }
+          const reason = won === "stale" ? "stale_session" : "no_work"
+          // The answer goes first, since the supervisor may stop this process as soon as it is told.
+          if (json)
+            yield* printResult({ command: "hook", action: "drain", reason, drain_acknowledged: drainAck || undefined })
+          if (drainAck) yield* takeLeave(claimant)
+          return drainAck ? 0 : NO_WORK
+        }),
+      )
     }).pipe(
       // An agent that took this for "no work" would go away and leave its work behind.
       Effect.catchTag("StoreError", ({ message }) =>

@@ -26,10 +26,19 @@ export const runUnder = (root: () => Promise<Command>): Command =>
         if (timeoutMs === 0) return yield* new Refusal("invalid_argument", "--timeout must be above zero.")
         const resolved = yield* Effect.promise(async () => resolve(await root(), words))
         const running = yield* Effect.forkDaemon(runCommand(resolved, tokensOf(resolved)))
-        const stop = Effect.timeoutOption(Effect.interruptible(Effect.zipRight(running.interruptAsFork(running.id()), running.await)), CLEAN_UP_MS)
-        const ended = yield* Effect.onInterrupt(Effect.timeoutOption(Effect.flatten(running.await), timeoutMs), () => stop)
+        const stop = Effect.timeoutOption(
+          Effect.interruptible(Effect.zipRight(running.interruptAsFork(running.id()), running.await)),
+          CLEAN_UP_MS,
+        )
+        const ended = yield* Effect.onInterrupt(
+          Effect.timeoutOption(Effect.flatten(running.await), timeoutMs),
+          () => stop,
+        )
         if (ended._tag === "Some") return ended.value
         yield* stop
-        return yield* Effect.as(printError(`gc hook run: the command took more than ${formatDuration(timeoutMs)}`), exitCode)
+        return yield* Effect.as(
+          printError(`gc hook run: the command took more than ${formatDuration(timeoutMs)}`),
+          exitCode,
+        )
       }),
   })

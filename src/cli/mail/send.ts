@@ -33,15 +33,21 @@ const contentOf = (
   }))
 
 /** The mail is sent whatever becomes of this, so a failure is only a warning. */
-const notifying = (book: AddressBook, { notify }: Given) => ({ sent }: Delivery) =>
-  Effect.forEach(notify ? sent.filter(({ to }) => to !== HUMAN) : [], ({ to, id }) =>
-    Effect.promise(() => import("../../city/sessions/talk.ts")).pipe(
-      Effect.flatMap(({ say }) =>
-        say("notify", { place: book.place, caller, name: to }, { text: `You have mail. Read it with: gc mail read ${id}`, mode: "wait-idle" }),
+const notifying =
+  (book: AddressBook, { notify }: Given) =>
+  ({ sent }: Delivery) =>
+    Effect.forEach(notify ? sent.filter(({ to }) => to !== HUMAN) : [], ({ to, id }) =>
+      Effect.promise(() => import("../../city/sessions/talk.ts")).pipe(
+        Effect.flatMap(({ say }) =>
+          say(
+            "notify",
+            { place: book.place, caller, name: to },
+            { text: `You have mail. Read it with: gc mail read ${id}`, mode: "wait-idle" },
+          ),
+        ),
+        Effect.catchAll(({ message }) => printError(oneLine(`warning: ${to} was not told of the mail: ${message}`))),
       ),
-      Effect.catchAll(({ message }) => printError(oneLine(`warning: ${to} was not told of the mail: ${message}`))),
-    ),
-  )
+    )
 
 const report = (
   action: "send" | "reply",
@@ -83,7 +89,9 @@ export const send: Command = command({
       if (!all && to === undefined)
         return yield* new Refusal("invalid_argument", "name a recipient, such as human, or pass --all.")
       const content = yield* contentOf(rest, given)
-      const delivery = yield* withMail(creating, (book) => Effect.tap(sendMail(book, { ...content, from, to, dedup }), notifying(book, given)))
+      const delivery = yield* withMail(creating, (book) =>
+        Effect.tap(sendMail(book, { ...content, from, to, dedup }), notifying(book, given)),
+      )
       return yield* report("send", delivery, given, (message) => `Sent message ${message.id} to ${message.to}`)
     }),
 })
@@ -96,7 +104,9 @@ export const reply: Command = command({
   run: ({ id, words, ...given }) =>
     Effect.gen(function* () {
       const content = yield* contentOf(words, given)
-      const delivery = yield* withMail(updating, (book) => Effect.tap(replyTo(book, id, content), notifying(book, given)))
+      const delivery = yield* withMail(updating, (book) =>
+        Effect.tap(replyTo(book, id, content), notifying(book, given)),
+      )
       yield* report("reply", delivery, given, (sent) => `Replied to ${id} — sent message ${sent.id} to ${sent.to}`)
     }),
 })

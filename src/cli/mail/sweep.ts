@@ -19,7 +19,10 @@ export const sweepNudgeMail: Command = command({
       "--unread-mail-ttl DURATION",
       "Close unread mail this old (default: [mail] unread_retention_ttl, or never)",
     ),
-    nudgeMs: flag.duration("--nudge-ttl DURATION", "Delete the records of nudges that ended this long ago (default: 10m)"),
+    nudgeMs: flag.duration(
+      "--nudge-ttl DURATION",
+      "Delete the records of nudges that ended this long ago (default: 10m)",
+    ),
     dryRun: flag.boolean("--dry-run", "Count, and change nothing"),
     quiet: flag.boolean("--quiet", "Print nothing"),
   },
@@ -32,7 +35,9 @@ export const sweepNudgeMail: Command = command({
         const { closed, deleted } = yield* sweepMail(ages, dryRun)
         const nudges = yield* sweepNudges(Date.now() - nudgeMs, dryRun)
         const [close, remove] = dryRun ? ["Would close", "delete"] : ["Closed", "deleted"]
-        return yield* print(quiet ? [] : `${close} ${closed} message(s), and ${remove} ${deleted} and ${nudges} nudge(s).`)
+        return yield* print(
+          quiet ? [] : `${close} ${closed} message(s), and ${remove} ${deleted} and ${nudges} nudge(s).`,
+        )
       }),
     ),
 })

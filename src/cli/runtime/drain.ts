@@ -19,7 +19,9 @@ import { KEY, NAME, withSession } from "../session/scope.ts"
 const report =
   (action: string, status: string, json: boolean) =>
   ({ alias, name }: Receipt): Effect.Effect<void> =>
-    json ? printResult({ command: `runtime ${action}`, action, session: name, target: alias, status }) : print(`${alias}: ${status}`)
+    json
+      ? printResult({ command: `runtime ${action}`, action, session: name, target: alias, status })
+      : print(`${alias}: ${status}`)
 
 const OWN = { name: argument.optional("session") }
 
@@ -28,14 +30,16 @@ export const drain: Command = command({
   details: "It gets no new work, and is stopped when it acknowledges, falls idle, or outlasts drain_timeout.",
   args: { name: NAME },
   flags: { json: flag.json },
-  run: ({ name, json }) => Effect.flatMap(withSession(updating, { name }, drainSession), report("drain", "draining", json)),
+  run: ({ name, json }) =>
+    Effect.flatMap(withSession(updating, { name }, drainSession), report("drain", "draining", json)),
 })
 
 export const undrain: Command = command({
   summary: "Take back a request to drain",
   args: { name: NAME },
   flags: { json: flag.json },
-  run: ({ name, json }) => Effect.flatMap(withSession(updating, { name }, undrainSession), report("undrain", "undrained", json)),
+  run: ({ name, json }) =>
+    Effect.flatMap(withSession(updating, { name }, undrainSession), report("undrain", "undrained", json)),
 })
 
 export const drainAck: Command = command({
@@ -45,8 +49,10 @@ export const drainAck: Command = command({
   run: ({ name, operator, json }) =>
     withSession(updating, { name }, (target) =>
       Effect.gen(function* () {
-        const isAnothers = name !== undefined && caller.life !== undefined && (yield* lookUp(target)).id !== caller.life.id
-        if (isAnothers && !operator) return yield* new Refusal("conflict", `${name} is not this session. --operator allows it.`)
+        const isAnothers =
+          name !== undefined && caller.life !== undefined && (yield* lookUp(target)).id !== caller.life.id
+        if (isAnothers && !operator)
+          return yield* new Refusal("conflict", `${name} is not this session. --operator allows it.`)
         return yield* Effect.flatMap(acknowledgeDrain(target), report("drain-ack", "acknowledged", json))
       }),
     ),
@@ -61,9 +67,17 @@ export const drainCheck: Command = command({
   flags: { json: flag.json },
   run: ({ name, json }) =>
     Effect.gen(function* () {
-      const session = yield* withSession(reading, { name }, (target) => Effect.catchTag(lookUp(target), "Refusal", () => Effect.void))
+      const session = yield* withSession(reading, { name }, (target) =>
+        Effect.catchTag(lookUp(target), "Refusal", () => Effect.void),
+      )
       const draining = Boolean(session?.life?.drain ?? session?.life?.ending)
-      if (json) yield* printResult({ command: "runtime drain-check", session: session?.name ?? name ?? "", target: session?.alias, draining })
+      if (json)
+        yield* printResult({
+          command: "runtime drain-check",
+          session: session?.name ?? name ?? "",
+          target: session?.alias,
+          draining,
+        })
       return draining ? 0 : 1
     }).pipe(
       Effect.catchTag("StoreError", ({ message }) => {
@@ -81,7 +95,9 @@ export const heartbeat: Command = command({
     Effect.gen(function* () {
       const until = new Date(Date.now() + millis)
       if (Number.isNaN(until.getTime())) return yield* new Refusal("invalid_argument", "--duration is too long.")
-      const { alias, name } = yield* withSession(updating, { name: undefined }, (target) => holdSession(target, until.getTime()))
+      const { alias, name } = yield* withSession(updating, { name: undefined }, (target) =>
+        holdSession(target, until.getTime()),
+      )
       return yield* json
         ? printResult({ command: "runtime heartbeat", session: name, held_until: until })
         : print(`${alias} is held until ${until.toISOString()}`)

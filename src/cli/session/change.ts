@@ -41,13 +41,26 @@ const apply = (
     const [receipt, caveat] = yield* withSession(creating, given, (target, { city, runtime }) =>
       Effect.gen(function* () {
         const made = yield* operation(target)
-        if (follows === "stop" && !(yield* awaitEnd(city, made, runtime))) return [made, "It has not stopped yet. See: gc status"] as const
+        if (follows === "stop" && !(yield* awaitEnd(city, made, runtime)))
+          return [made, "It has not stopped yet. See: gc status"] as const
         return [made, follows === "start" && !(yield* isServed) ? `For now ${NOT_SERVED}.` : undefined] as const
       }),
     )
     const { id, alias, replayed } = receipt
-    if (json) return yield* printResult({ command: `session ${action}`, action, session_id: id, ...fields, replayed, warning: caveat })
-    return yield* print(oneLine(`Session ${id} (${alias}) ${done}${replayed ? ", by an earlier command with this key" : ""}. ${caveat ?? ""}`.trim()))
+    if (json)
+      return yield* printResult({
+        command: `session ${action}`,
+        action,
+        session_id: id,
+        ...fields,
+        replayed,
+        warning: caveat,
+      })
+    return yield* print(
+      oneLine(
+        `Session ${id} (${alias}) ${done}${replayed ? ", by an earlier command with this key" : ""}. ${caveat ?? ""}`.trim(),
+      ),
+    )
   })
 
 const args = { name: NAME }
@@ -57,7 +70,12 @@ export const wake: Command = command({
   summary: "Start a sleeping or suspended session, and end its agent's backoff or quarantine",
   args,
   flags,
-  run: (given) => apply(given, { action: "wake", done: "is woken", follows: "start", fields: { state: "wake_requested" } }, wakeSession),
+  run: (given) =>
+    apply(
+      given,
+      { action: "wake", done: "is woken", follows: "start", fields: { state: "wake_requested" } },
+      wakeSession,
+    ),
 })
 
 export const suspend: Command = command({
@@ -65,14 +83,19 @@ export const suspend: Command = command({
   args,
   flags,
   run: (given) =>
-    apply(given, { action: "suspend", done: "is suspended", follows: "stop", fields: { state: "suspended", mode: "managed" } }, suspendSession),
+    apply(
+      given,
+      { action: "suspend", done: "is suspended", follows: "stop", fields: { state: "suspended", mode: "managed" } },
+      suspendSession,
+    ),
 })
 
 export const kill: Command = command({
   summary: "Stop a session's processes. It keeps its work, and starts again if it has any",
   args,
   flags: { force: flag.boolean("--force", "Give its processes no time to end by themselves"), ...flags },
-  run: ({ force, ...given }) => apply(given, { action: "kill", done: "is killed", follows: "stop" }, (target) => killSession(target, force)),
+  run: ({ force, ...given }) =>
+    apply(given, { action: "kill", done: "is killed", follows: "stop" }, (target) => killSession(target, force)),
 })
 
 export const reset: Command = command({
@@ -86,7 +109,8 @@ export const close: Command = command({
   summary: "End a session for good, and give its work back",
   args,
   flags,
-  run: (given) => apply(given, { action: "close", done: "is closed", follows: "stop", fields: { state: "closed" } }, endSession),
+  run: (given) =>
+    apply(given, { action: "close", done: "is closed", follows: "stop", fields: { state: "closed" } }, endSession),
 })
 
 export const pin: Command = command({
@@ -94,14 +118,19 @@ export const pin: Command = command({
   args,
   flags: { json: flag.json },
   run: (given) =>
-    apply(given, { action: "pin", done: "is pinned", follows: "start", fields: { pinned: true } }, (target) => pinSession(target, true)),
+    apply(given, { action: "pin", done: "is pinned", follows: "start", fields: { pinned: true } }, (target) =>
+      pinSession(target, true),
+    ),
 })
 
 export const unpin: Command = command({
   summary: "Let a pinned session sleep again",
   args,
   flags: { json: flag.json },
-  run: (given) => apply(given, { action: "unpin", done: "is unpinned", fields: { pinned: false } }, (target) => pinSession(target, false)),
+  run: (given) =>
+    apply(given, { action: "unpin", done: "is unpinned", fields: { pinned: false } }, (target) =>
+      pinSession(target, false),
+    ),
 })
 
 export const rename: Command = command({
@@ -109,7 +138,9 @@ export const rename: Command = command({
   args: { ...args, title: argument.required("title") },
   flags: { json: flag.json },
   run: ({ title, ...given }) =>
-    apply(given, { action: "rename", done: `is now "${title}"`, fields: { title } }, (target) => renameSession(target, title)),
+    apply(given, { action: "rename", done: `is now "${title}"`, fields: { title } }, (target) =>
+      renameSession(target, title),
+    ),
 })
 
 const DORMANT: Readonly<Record<string, State>> = { suspended: "suspended", asleep: "asleep", drained: "asleep" }
@@ -126,10 +157,20 @@ export const prune: Command = command({
   run: ({ age = WEEK, states, json }) =>
     Effect.gen(function* () {
       const wrong = states.find((state) => !Object.hasOwn(DORMANT, state))
-      if (wrong !== undefined) return yield* new Refusal("invalid_argument", `--state takes suspended, asleep or drained, not "${wrong}".`)
-      const [cutoff, wanted] = [Date.now() - age, states.length > 0 ? states.map((state) => DORMANT[state]!) : (["suspended"] as const)]
+      if (wrong !== undefined)
+        return yield* new Refusal("invalid_argument", `--state takes suspended, asleep or drained, not "${wrong}".`)
+      const [cutoff, wanted] = [
+        Date.now() - age,
+        states.length > 0 ? states.map((state) => DORMANT[state]!) : (["suspended"] as const),
+      ]
       const count = yield* withSession(updating, { name: undefined }, () => pruneSessions(wanted, cutoff))
-      const result = { command: "session prune", action: "prune", count, before: formatDuration(age), cutoff: new Date(cutoff) }
+      const result = {
+        command: "session prune",
+        action: "prune",
+        count,
+        before: formatDuration(age),
+        cutoff: new Date(cutoff),
+      }
       return yield* json ? printResult(result) : print(`Closed ${count} session(s).`)
     }),
 })

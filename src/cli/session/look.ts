@@ -49,13 +49,20 @@ export const list: Command = command({
   summary: "List the sessions that are not closed",
   examples: ["gc session list", "gc session list --state all --template shop/claude --json"],
   flags: {
-    state: flag.text("--state STATES", "Only these, with commas between: active, asleep, blocked, closed and so on, or all"),
+    state: flag.text(
+      "--state STATES",
+      "Only these, with commas between: active, asleep, blocked, closed and so on, or all",
+    ),
     template: flag.text("--template AGENT", "Only this agent's"),
     json: flag.json,
   },
   run: ({ state, template, json }) =>
     Effect.gen(function* () {
-      const states = state?.split(",").map((word) => word.trim()).filter(Boolean) ?? []
+      const states =
+        state
+          ?.split(",")
+          .map((word) => word.trim())
+          .filter(Boolean) ?? []
       const isWanted = (session: Session): boolean =>
         (states.length === 0 || states.includes("all") || states.includes(stateOf(session))) &&
         (!template || session.template === template)
@@ -63,13 +70,24 @@ export const list: Command = command({
         Effect.gen(function* () {
           const closed = states.includes("all") || states.includes("closed") ? yield* closedSessions : []
           const sessions = [...(yield* readCensus).sessions, ...closed].filter(isWanted)
-          return yield* Effect.forEach(sessions, (one) => Effect.map(lastActive(viewer, one), (at): Row => [one, at]), { concurrency: 8 })
+          return yield* Effect.forEach(sessions, (one) => Effect.map(lastActive(viewer, one), (at): Row => [one, at]), {
+            concurrency: 8,
+          })
         }),
       )
       if (!json)
-        return yield* print(rows.length === 0 ? "No sessions." : columns([["ID", "NAME", "STATE", "ACTIVE", "TITLE", "NOTE"], ...rows.map(asCells)]))
+        return yield* print(
+          rows.length === 0
+            ? "No sessions."
+            : columns([["ID", "NAME", "STATE", "ACTIVE", "TITLE", "NOTE"], ...rows.map(asCells)]),
+        )
       const count = (wanted: string): number => rows.filter(([session]) => stateOf(session) === wanted).length
-      const summary = { total: rows.length, active: count("active"), suspended: count("suspended"), closed: count("closed") }
+      const summary = {
+        total: rows.length,
+        active: count("active"),
+        suspended: count("suspended"),
+        closed: count("closed"),
+      }
       return yield* printResult({ filters: { state, template }, sessions: rows.map(asJson), summary })
     }),
 })
@@ -83,7 +101,13 @@ export const peek: Command = command({
       Effect.gen(function* () {
         const session = yield* lookUp(target)
         const output = yield* peekSession(viewer, session, lines)
-        const result = { session_id: session.id, target: name, lines, line_count: output ? output.split("\n").length : 0, output }
+        const result = {
+          session_id: session.id,
+          target: name,
+          lines,
+          line_count: output ? output.split("\n").length : 0,
+          output,
+        }
         yield* json ? printResult(result) : print(output)
       }),
     ),

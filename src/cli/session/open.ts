@@ -35,7 +35,11 @@ export const create: Command = command({
   run: ({ agent, alias, title, hint, noAttach, timeoutMs: wait = START_MS, json }) =>
     withSession(creating, { name: undefined }, ({ place }, viewer) =>
       Effect.gen(function* () {
-        const made = yield* newSession(place, { agent, alias, title: title ?? (hint && shorten(oneLine(hint).trim(), LONGEST_HINT)) })
+        const made = yield* newSession(place, {
+          agent,
+          alias,
+          title: title ?? (hint && shorten(oneLine(hint).trim(), LONGEST_HINT)),
+        })
         return { made, viewer }
       }),
     ).pipe(
@@ -52,7 +56,8 @@ export const create: Command = command({
             const result = { session_id: id, session_name: name, alias: made.alias, template, transport, work_dir }
             if (json) return yield* printResult({ ...result, deferred_start: !served, attached: false })
             yield* print(`Session ${id} (${made.alias}) ${served ? "is running." : `is made, but ${NOT_SERVED}.`}`)
-            if (served && !noAttach && process.stdin.isTTY && transport === "tmux") yield* attachSession(viewer, session)
+            if (served && !noAttach && process.stdin.isTTY && transport === "tmux")
+              yield* attachSession(viewer, session)
           }),
         ),
       ),
@@ -69,7 +74,10 @@ export const attach: Command = command({
       Effect.gen(function* () {
         const found = noStart ? yield* lookUp(target) : yield* Effect.orElseSucceed(lookUp(target), () => undefined)
         const runs = found?.life?.incarnation !== undefined && !found.life.ending
-        yield* attachSession(viewer, found && (runs || noStart) ? found : yield* awaitStart(yield* wakeSession(target), wait))
+        yield* attachSession(
+          viewer,
+          found && (runs || noStart) ? found : yield* awaitStart(yield* wakeSession(target), wait),
+        )
       }),
     ),
 })

@@ -11,7 +11,10 @@ import * as flag from "../frontend/flag.ts"
 import { caller, cityWorkspace, type reading, runtimes } from "../layers.ts"
 
 export const NAME: argument.Argument<string> = argument.required("session")
-export const KEY: flag.Flag<string | undefined> = flag.text("--key KEY", "Do it once: a repeat with this key reports the first result")
+export const KEY: flag.Flag<string | undefined> = flag.text(
+  "--key KEY",
+  "Do it once: a repeat with this key reports the first result",
+)
 
 /** Runs an operation on the city's store, for the session that is named or else for the caller's own. */
 export const withSession = <A>(
@@ -23,5 +26,8 @@ export const withSession = <A>(
     const workspace = yield* cityWorkspace
     const { place, store } = workspace
     const runtime = runtimesIn(yield* Effect.scope, yield* runtimes)
-    return yield* access(workspace, operation({ place, caller, name, key }, { city: place.city, env: process.env, store, runtime }))
+    return yield* access(
+      workspace,
+      operation({ place, caller, name, key }, { city: place.city, env: process.env, store, runtime }),
+    )
   })

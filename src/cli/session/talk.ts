@@ -13,9 +13,14 @@ import { KEY, NAME, withSession } from "./scope.ts"
 const args = { name: NAME, words: argument.zeroOrMore("message") }
 const flags = { stdin: flag.boolean("--stdin", "Read the message from standard input"), key: KEY, json: flag.json }
 
-const speak = (kind: string, { words, stdin, ...given }: Values<typeof args & typeof flags>, how: Omit<Saying, "text">) =>
+const speak = (
+  kind: string,
+  { words, stdin, ...given }: Values<typeof args & typeof flags>,
+  how: Omit<Saying, "text">,
+) =>
   Effect.gen(function* () {
-    if (stdin === words.length > 0) return yield* new Refusal("invalid_argument", "give the message as arguments, or pass --stdin.")
+    if (stdin === words.length > 0)
+      return yield* new Refusal("invalid_argument", "give the message as arguments, or pass --stdin.")
     const text = stdin ? yield* readInput("-") : words.join(" ")
     return yield* withSession(creating, given, (target) =>
       Effect.gen(function* () {
@@ -42,7 +47,8 @@ const speak = (kind: string, { words, stdin, ...given }: Values<typeof args & ty
 
 export const nudge: Command = command({
   summary: "Send a session some text, as if it were typed",
-  details: "It arrives once, or shows in gc nudge status. A sleeping session is woken for it, unless it is only queued.",
+  details:
+    "It arrives once, or shows in gc nudge status. A sleeping session is woken for it, unless it is only queued.",
   examples: ['gc session nudge mayor "Check your mail"'],
   args,
   flags: {
@@ -51,7 +57,9 @@ export const nudge: Command = command({
   },
   run: ({ mode = "wait-idle", ...given }) =>
     Effect.flatMap(speak("nudge", given, { mode }), ({ line, fields }) =>
-      given.json ? printResult({ ...fields, delivery: mode, outcome: fields.confirmed ? "delivered" : "queued" }) : print(line),
+      given.json
+        ? printResult({ ...fields, delivery: mode, outcome: fields.confirmed ? "delivered" : "queued" })
+        : print(line),
     ),
 })
 
@@ -62,7 +70,11 @@ export const submit: Command = command({
   examples: ['gc session submit reviewer "Review the last commit"', "git diff | gc session submit reviewer --stdin"],
   args,
   flags: {
-    intent: flag.choice("--intent HOW", "Send it now, after this turn, or in place of this turn", ["default", "follow_up", "interrupt_now"]),
+    intent: flag.choice("--intent HOW", "Send it now, after this turn, or in place of this turn", [
+      "default",
+      "follow_up",
+      "interrupt_now",
+    ]),
     ...flags,
   },
   run: ({ intent = "default", ...given }) =>

@@ -27,7 +27,7 @@ export type Field = Shape & {
 export type Fields = Readonly<Record<string, Field>>
 
 /** The standing of every key that only a running session reads. */
-const FOR_SESSIONS: Standing = "kept"
+const FOR_SESSIONS: Standing = "honoured"
 
 export const text: Field = { kind: "text" }
 export const boolean: Field = { kind: "boolean" }
