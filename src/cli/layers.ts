@@ -1,6 +1,9 @@
 // The one place where the command line chooses adapters.
 import { existsSync, fstatSync } from "node:fs"
+import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type * as Scope from "effect/Scope"
 import { type EngineServices, engineLayer } from "../adapters/layer.ts"
 import { MEMORY } from "../adapters/sqlite/open.ts"
 import { attempt } from "../base/attempt.ts"
@@ -10,6 +13,7 @@ import type { Place } from "../city/config/city.ts"
 import { Databases } from "../city/exchange/databases.ts"
 import { importNotices, sitesWithData } from "../city/exchange/notice.ts"
 import type { Script } from "../city/runtime/protocol.ts"
+import type { Runtime, RuntimeChoice } from "../city/runtime/service.ts"
 import { Stores } from "../city/storage/stores.ts"
 import { type Workspace, findWorkspace, ignoreStore } from "../city/workspace.ts"
 import { Processes } from "../engine/processes.ts"
@@ -84,6 +88,15 @@ export const serving: OnStore = (workspace, operation) =>
     withAccess("create")(workspace, operation),
   )
 
+/** The same, open until the scope closes. */
+export const servingUntilClosed = (
+  workspace: Workspace,
+): Effect.Effect<Context.Context<EngineServices>, GcError, Scope.Scope> =>
+  Effect.zipRight(
+    attempt(() => ignoreStore(workspace)),
+    Layer.build(engineLayer({ store: workspace.store, access: "create", actor: "gc" })),
+  )
+
 /** False for the empty store in memory that stands in for one that nobody has made yet. */
 const exists: Effect.Effect<boolean, never, Store> = Effect.map(Store, ({ name }) => name !== MEMORY)
 
@@ -146,3 +159,8 @@ export const withProcesses = <A, R>(operation: Operation<A, R>): Operation<A, Ex
 /** For speaking the Runtime Provider Protocol to a program. */
 export const runtimeScript = (program: string): Effect.Effect<Script> =>
   Effect.promise(async () => (await import("../adapters/runtimes/script.ts")).scriptAt(program))
+
+/** For running sessions. */
+export const runtimes: Effect.Effect<(choice: RuntimeChoice) => Layer.Layer<Runtime>> = Effect.promise(
+  async () => (await import("../adapters/runtimes/layer.ts")).runtimeLayer,
+)

@@ -114,7 +114,9 @@ export const sling: Command = command({
       const slinging = Effect.gen(function* () {
         const slung = yield* slingWork(workspace.place, { ...options, ...words }, caller.actor)
         // The work is slung by now, whatever else the store can or cannot say.
-        const outlook = options.dryRun ? undefined : yield* Effect.orElseSucceed(prospects(slung.target), () => undefined)
+        const outlook = options.dryRun
+          ? undefined
+          : yield* Effect.orElseSucceed(prospects(slung.target), () => undefined)
         return outlook === undefined ? slung : { ...slung, warnings: [...slung.warnings, `warning: ${outlook}`] }
       })
       const result = yield* onStore(workspace, slinging)

@@ -48,7 +48,9 @@ export const awaitEnd = (city: City, { id, epoch }: Life, runtimeFor: Stage["run
       return (yield* awaitAnswer(isOver, STOP_MS)) ?? false
     }
     if (host !== hostOf(city.path)) return false
-    const [{ stopProcess }, { assignedTo }, { endLife }] = yield* Effect.promise(() => Promise.all([import("./jobs.ts"), import("./demand.ts"), import("./lifecycle.ts")]))
+    const [{ stopProcess }, { assignedTo }, { endLife }] = yield* Effect.promise(() =>
+      Promise.all([import("./jobs.ts"), import("./demand.ts"), import("./lifecycle.ts")]),
+    )
     const stopped = yield* Effect.isSuccess(stopProcess(yield* runtimeFor(runtime), session, GRACE_MS))
     const assigned = (yield* assignedTo(session)).map((bead) => bead.id)
     if (stopped) yield* commit((draft) => endLife(draft, session, assigned, { maxRestarts: 0, windowMs: Infinity }))

@@ -13,7 +13,7 @@ import type { Store } from "../../engine/store.ts"
 import { Queue } from "../../queue/queue.ts"
 import type { Place } from "../config/city.ts"
 import { CENSUS, type Census, NO_CENSUS } from "./census.ts"
-import { namesOf, type Session, SESSION, sessionOf } from "./record.ts"
+import { isOpen, namesOf, type Session, SESSION, sessionOf } from "./record.ts"
 
 type Read<A> = Effect.Effect<A, GcError, Store>
 
@@ -62,7 +62,7 @@ export const findSession = (place: Place, name: string): Read<Session> =>
     if (known) return known
     const { seatFor } = yield* Effect.promise(() => import("./seats.ts"))
     const seat = yield* attemptPromise(async () => seatFor(place, sessions, name))
-    return "id" in seat ? seat : yield* new Refusal("not_found", `${seat.alias} has no session.`)
+    return isOpen(seat) ? seat : yield* new Refusal("not_found", `${seat.alias} has no session.`)
   })
 
 /** The key under which a worker says, among its skills, which machine's sessions it runs. */

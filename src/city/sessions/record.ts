@@ -116,6 +116,8 @@ export interface Session extends Identity {
   readonly provider?: string | undefined
 }
 
+export const isOpen = (seat: Identity): seat is Session => "id" in seat
+
 export type State = "asleep" | "suspended" | "creating" | "active" | "blocked" | "unknown" | "draining" | "closed"
 
 export const stateOf = ({ closed, suspended, life }: Session): State => {

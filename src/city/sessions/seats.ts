@@ -78,7 +78,7 @@ export const isTaken = (sessions: ReadonlyArray<Identity>, { alias, name }: Iden
 /** The open session that a named session's or an agent's name means, or else the seat for one. */
 export const seatFor = (place: Place, sessions: ReadonlyArray<Session>, given: string): Session | Identity => {
   const [roster, name, rig] = [readRoster(place.city), plainAddress(given), place.rig?.name]
-  const occupied = (seat: Identity) => sessions.find(({ alias }) => alias === seat.alias) ?? seat
+  const occupied = (seat: Identity): Session | Identity => sessions.find(({ alias }) => alias === seat.alias) ?? seat
   const seats = namedSeats(roster)
   const named = [`${rig ?? ""}/${name}`, name].flatMap((alias) => seats.filter((seat) => seat.alias === alias))[0]
   if (named) return occupied(named)

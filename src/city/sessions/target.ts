@@ -14,7 +14,7 @@ import type { Caller } from "../caller.ts"
 import type { Place } from "../config/city.ts"
 import { takeTurn } from "./census.ts"
 import { findSession, readCensus, readSession, sessionNamed } from "./read.ts"
-import { getSession, type Session } from "./record.ts"
+import { getSession, type Identity, isOpen, type Session } from "./record.ts"
 
 export type Operation<A> = Effect.Effect<A, GcError, Store | Ledger>
 
@@ -97,12 +97,12 @@ export const request = <A extends object>(
         const known: Session | undefined = sessionNamed(sessions, name, place.rig?.name) ?? (yield* readSession(name))
         if (known?.id === name) return yield* apply(known.id)
         const { seatFor, openSession, vacancy } = yield* Effect.promise(() => import("./seats.ts"))
-        const seat = known ?? (yield* attempt(() => seatFor(place, sessions, name)))
+        const seat: Session | Identity = known ?? (yield* attempt(() => seatFor(place, sessions, name)))
         const ids = idSource(place.city.prefix)
         const result = yield* commit((draft) => {
           // A name may pass to a new session between the look and the commit.
-          if ("id" in seat ? getSession(draft, seat.id).closed : !takeTurn(draft, version)) return undefined
-          const session = "id" in seat ? reach(draft, seat.id, target) : openSession(draft, ids(draft)(), vacancy(seat))
+          if (isOpen(seat) ? getSession(draft, seat.id).closed : !takeTurn(draft, version)) return undefined
+          const session = isOpen(seat) ? reach(draft, seat.id, target) : openSession(draft, ids(draft)(), vacancy(seat))
           return remember(draft, change(draft, session))
         })
         if (result) return result
