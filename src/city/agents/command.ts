@@ -14,6 +14,8 @@ export interface AgentCommand {
   readonly key: "work_query" | "scale_check" | "sling_query" | "on_boot" | "on_death"
   /** A path or a URL. Without it, the command finds the store as any `gc` would. */
   readonly store: string | undefined
+  /** The environment to inherit, less its secrets. By default, that of this process. */
+  readonly ambient?: Environment | undefined
   /** More variables, such as those that name a session. Any that look like secrets are left out. */
   readonly env?: Environment | undefined
   /** What `{}` stands for. */
@@ -42,7 +44,7 @@ export const runAgentCommand = async (
   processes: ProcessesService,
   roster: Roster,
   agent: Agent,
-  { key, store, env = {}, beadId, timeoutMs, signal }: AgentCommand,
+  { key, store, ambient = process.env, env = {}, beadId, timeoutMs, signal }: AgentCommand,
 ): Promise<AgentCommandResult> => {
   const { city } = roster
   const whose = `the ${key} of ${agent.address}`
@@ -51,7 +53,7 @@ export const runAgentCommand = async (
   try {
     const text = agentCommand(roster, agent, key)
     if (text === undefined) return { exitCode: 0, stdout: "", failure: undefined }
-    const host = { env: { ...process.env, ...env }, store }
+    const host = { env: { ...ambient, ...env }, store }
     const ran = await runShell(processes, { city, rig: rigOf(city, agent) }, host, {
       text: beadId === undefined ? text : text.replaceAll("{}", beadId),
       env: { GC_AGENT: agent.address, GC_TEMPLATE: agent.address, ...withoutSecrets(city, env) },

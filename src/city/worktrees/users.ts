@@ -10,6 +10,7 @@ import { Ledger } from "../../engine/ledger.ts"
 import { Processes, type ProcessesService } from "../../engine/processes.ts"
 import { LIVE } from "../beads/search.ts"
 import { type City, placeOfBead } from "../config/city.ts"
+import { SESSION } from "../sessions/record.ts"
 import { isWithin, realPath } from "./tree.ts"
 
 export interface User {
@@ -35,11 +36,14 @@ export const findUsers = (city: City): Effect.Effect<Array<User>, GcError, Ledge
   Effect.flatMap(Effect.zip(Ledger, Processes), ([{ committer }, processes]) =>
     attemptPromise(async (signal) => {
       const beads = await committer.store.scan({ phases: LIVE, metadataHints: [`${WORK_DIR}":`], order: "oldest" })
-      const named = beads.flatMap(({ id, metadata }) => {
-        const home = placeOfBead(city, id).rig?.path ?? city.path
-        const dirs = [metadata[WORK_DIR], metadata[Key.workDir]].flatMap((dir) => dir?.trim() || [])
-        return dirs.map((dir) => ({ dir: realPath(resolve(home, dir)), who: `${id}, which is not closed` }))
-      })
+      // A session's bead is still open while its own tree is pruned. Callers know which sessions count.
+      const named = beads
+        .filter(({ type }) => type !== SESSION)
+        .flatMap(({ id, metadata }) => {
+          const home = placeOfBead(city, id).rig?.path ?? city.path
+          const dirs = [metadata[WORK_DIR], metadata[Key.workDir]].flatMap((dir) => dir?.trim() || [])
+          return dirs.map((dir) => ({ dir: realPath(resolve(home, dir)), who: `${id}, which is not closed` }))
+        })
       const current = await (process.platform === "linux" ? fromProc() : fromLsof(processes, signal))
       return [...named, ...current.map((dir) => ({ dir, who: "a running process" }))]
     }),

@@ -6,6 +6,7 @@ export const agent: Command = command({
   subcommands: {
     add: async () => (await import("./change.ts")).add,
     list: async () => (await import("./list.ts")).list,
+    "is-foreign": async () => (await import("./foreign.ts")).isForeign,
     suspend: async () => (await import("./change.ts")).suspend,
     resume: async () => (await import("./change.ts")).resume,
   },
