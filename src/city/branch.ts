@@ -19,10 +19,16 @@ export const branchAt = (directory: string): string | undefined => {
   return git && /^ref: refs\/heads\/(.+)/.exec(lineOf(join(git, "HEAD")))?.[1]
 }
 
+/** What all the worktrees of its repository share. */
+export const commonGitDirectory = (directory: string): string | undefined => {
+  const git = gitDirectory(directory)
+  return git && resolve(git, lineOf(join(git, "commondir")))
+}
+
 /** The branch that its `origin` starts a clone on. */
 export const defaultBranchAt = (directory: string): string | undefined => {
-  const git = gitDirectory(directory)
-  const head = git && resolve(git, lineOf(join(git, "commondir")), "refs", "remotes", "origin", "HEAD")
+  const git = commonGitDirectory(directory)
+  const head = git && join(git, "refs", "remotes", "origin", "HEAD")
   return head && /^ref: refs\/remotes\/origin\/(.+)/.exec(lineOf(head))?.[1]
 }
 

@@ -5,7 +5,7 @@ import { resolve } from "node:path"
 import { Readable, Writable } from "node:stream"
 import * as acp from "@agentclientprotocol/sdk"
 import { messageOf, Refusal } from "../../base/errors.ts"
-import { type AcpSettings, RuntimeError } from "../../city/runtime/service.ts"
+import { type AcpSettings, RuntimeError, type SessionSpec } from "../../city/runtime/service.ts"
 import type { Driver } from "./driver.ts"
 import { endLocally, launchLocally } from "./local.ts"
 import { unconfirmed, waitFor } from "./receipt.ts"
@@ -36,7 +36,7 @@ const textOf = (update: acp.SessionUpdate): string => {
 export const acpDriver = ({ handshakeMs = 30_000, permit }: AcpSettings): Driver => {
   const conversations = new Map<string, Conversation>()
 
-  const connect = async (slot: Slot, script: string): Promise<Conversation> => {
+  const connect = async (slot: Slot, script: string, spec: SessionSpec): Promise<Conversation> => {
     const { stdin, stdout } = await spawnSession(slot, script, true)
     const connection = acp
       .client({ name: "gascity-ts" })
@@ -46,7 +46,8 @@ export const acpDriver = ({ handshakeMs = 30_000, permit }: AcpSettings): Driver
       })
       .onRequest("session/request_permission", async ({ params: { toolCall, options } }) => {
         conversation.onWork?.()
-        const allowed = await permit?.({ name: slot.name, incarnation: slot.incarnation }, toolCall)
+        const allowed =
+          spec.acp?.permit?.(toolCall) || (await permit?.({ name: slot.name, incarnation: slot.incarnation }, toolCall))
         const option = options.find(({ kind }) => kind === (allowed ? "allow_once" : "reject_once"))
         if (!allowed) note(slot, `\n[not permitted: ${toolCall.title ?? toolCall.toolCallId}]\n`)
         return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } }
@@ -57,13 +58,17 @@ export const acpDriver = ({ handshakeMs = 30_000, permit }: AcpSettings): Driver
     return conversation
   }
 
-  const greet = async ({ agent }: acp.ClientConnection, cwd: string): Promise<string> => {
-    const { protocolVersion } = await agent.request("initialize", {
+  const greet = async ({ agent }: acp.ClientConnection, spec: SessionSpec): Promise<string> => {
+    const { protocolVersion, agentCapabilities } = await agent.request("initialize", {
       protocolVersion: acp.PROTOCOL_VERSION,
       clientCapabilities: {},
     })
     if (protocolVersion !== acp.PROTOCOL_VERSION) throw new RuntimeError(`it speaks version ${protocolVersion}`)
-    return (await agent.request("session/new", { cwd, mcpServers: [] })).sessionId
+    const mcpServers: Array<acp.McpServer> = [...(spec.acp?.mcpServers ?? [])]
+    const remote = mcpServers.find((server) => "url" in server)
+    if (remote && !agentCapabilities?.mcpCapabilities?.http)
+      throw new RuntimeError(`it takes no MCP servers over HTTP, such as "${remote.name}"`)
+    return (await agent.request("session/new", { cwd: resolve(spec.cwd), mcpServers })).sessionId
   }
 
   const conversationOf = ({ name, incarnation }: Slot): Conversation => {
@@ -82,8 +87,8 @@ export const acpDriver = ({ handshakeMs = 30_000, permit }: AcpSettings): Driver
     ...subprocessDriver,
     launch: (slot, spec, signal) =>
       launchLocally(slot, spec, signal, async (script) => {
-        const conversation = await connect(slot, script)
-        const greeting = greet(conversation.connection, resolve(spec.cwd))
+        const conversation = await connect(slot, script, spec)
+        const greeting = greet(conversation.connection, spec)
         try {
           if (!(await waitFor(greeting, handshakeMs, signal))) throw new RuntimeError(`no answer in ${handshakeMs} ms`)
           conversation.sessionId = await greeting

@@ -21,7 +21,7 @@ export {
 const driverFor = async (choice: RuntimeChoice): Promise<Driver> => {
   switch (choice.kind) {
     case "tmux":
-      return (await import("./tmux.ts")).tmuxDriver(choice.program ?? "tmux", resolve(choice.directory))
+      return (await import("./tmux.ts")).tmuxDriver(choice.program ?? "tmux", resolve(choice.directory), choice.link)
     case "subprocess":
       return (await import("./subprocess.ts")).subprocessDriver
     case "exec":

@@ -2,19 +2,21 @@
 import { randomUUID } from "node:crypto"
 import { setTimeout as sleep } from "node:timers/promises"
 import { messageOf } from "../../base/errors.ts"
-import type { Delivery } from "../../city/runtime/service.ts"
+import type { Delivery, Dialogs } from "../../city/runtime/service.ts"
 import type { Sending } from "./driver.ts"
 import { awaitReceipt, RECEIPT_LINES, shows, unconfirmed } from "./receipt.ts"
 
 export type Tmux = (args: ReadonlyArray<string>, input?: string) => Promise<string>
 
 export interface Pane {
+  readonly answer: (dialogs: Dialogs, signal: AbortSignal) => Promise<void>
   readonly peek: (lines: number) => Promise<string>
   readonly interrupt: () => Promise<void>
   readonly send: (text: string, sending: Sending) => Promise<Delivery>
 }
 
 const [ECHO_MS, SETTLE_MS, ENTER_MS, ENTERS] = [500, 60, 700, 3]
+const [DIALOGS_MS, QUIET_MS, KEY_MS, LOOK_MS] = [45_000, 1000, 5000, 200]
 
 /** A control character would act as a key, or end the paste, so it is sent as its picture: ESC as ␛. */
 export const pasteable = (text: string): string =>
@@ -46,7 +48,22 @@ export const paneAt = (tmux: Tmux, target: string): Pane => {
     return awaitReceipt(screen, typed, text, sending)
   }
 
+  // A program may show its prompt for an instant before a dialog, and ignore keys in a dialog's first moments.
+  const answer: Pane["answer"] = async (dialogs, signal) => {
+    const until = performance.now() + DIALOGS_MS
+    for (let quiet = 0; quiet < QUIET_MS && performance.now() < until;) {
+      const shown = await screen()
+      const step = dialogs(shown)
+      quiet = step === "done" ? quiet + LOOK_MS : 0
+      await sleep(LOOK_MS, null, { signal })
+      if (typeof step === "string" || (await screen()) !== shown) continue
+      await press(step.press)
+      await shows(screen, (now) => now !== shown, KEY_MS, signal)
+    }
+  }
+
   return {
+    answer,
     peek,
     interrupt: () => press("C-c"),
     send: async (text, sending) => {

@@ -4,7 +4,7 @@ import { rmSync } from "node:fs"
 import { promisify } from "node:util"
 import { messageOf, Refusal } from "../../base/errors.ts"
 import { RuntimeError } from "../../city/runtime/service.ts"
-import { socketIn } from "../../city/runtime/socket.ts"
+import { linkSocket, socketIn, unlinkSocket } from "../../city/runtime/socket.ts"
 import type { Driver } from "./driver.ts"
 import { endLocally, exitedLocally, isAlive, launchLocally } from "./local.ts"
 import { paneAt, pasteable, type Tmux } from "./pane.ts"
@@ -35,7 +35,7 @@ const unless =
 
 const paneOf = ({ name }: Slot): string => `=${name}:0.0`
 
-export const tmuxDriver = (program: string, directory: string): Driver => {
+export const tmuxDriver = (program: string, directory: string, link?: string): Driver => {
   const options = (): Array<string> => ["-u", "-f", "/dev/null", "-S", socketIn(directory)]
   const tmux: Tmux = (args, input) =>
     new Promise((resolve, reject) => {
@@ -89,14 +89,19 @@ export const tmuxDriver = (program: string, directory: string): Driver => {
   }
 
   return {
-    launch: (slot, spec, signal) =>
+    launch: async (slot, spec, signal) => {
       // These describe the terminal that we are in, not the one that it gets.
-      launchLocally(
-        slot,
-        { ...spec, env: { ...spec.env, TERM: undefined, TMUX: undefined, TMUX_PANE: undefined } },
-        signal,
-        (script) => create(slot, script, spec.terminal?.mouse ?? false),
-      ),
+      const env = { ...spec.env, TERM: undefined, TMUX: undefined, TMUX_PANE: undefined }
+      const { mouse = false, dialogs } = spec.terminal ?? {}
+      const warnings = await launchLocally(slot, { ...spec, env }, signal, (script) => create(slot, script, mouse))
+      try {
+        if (link) linkSocket(socketIn(directory), link)
+      } catch (error) {
+        warnings.push(messageOf(error))
+      }
+      if (dialogs) await pane(slot).answer((screen) => (isAlive(slot) ? dialogs(screen) : "done"), signal)
+      return warnings
+    },
     isRunning: async (name, slot) => {
       if (slot && !isAlive(slot)) return false
       const names = await tmux(["list-sessions", "-F", "#{?pane_dead,,#{session_name}}"]).catch(unless(NO_SERVER))
@@ -126,6 +131,7 @@ export const tmuxDriver = (program: string, directory: string): Driver => {
     },
     shutdown: async () => {
       await tmux(["kill-server"]).catch(unless(NO_SERVER, /server exited/))
+      if (link) unlinkSocket(socketIn(directory), link)
       rmSync(socketIn(directory), { force: true })
     },
   }

@@ -6,6 +6,7 @@ import type { Environment } from "../../engine/worker/environment.ts"
 import { type Agent, rigOf, type Roster } from "../config/agents.ts"
 import { allPacks } from "../config/composition.ts"
 import { Settings } from "../config/settings.ts"
+import { expanded } from "../environment.ts"
 import { isSecretName, passwordsIn } from "../../base/secrets.ts"
 import { CREDENTIALS } from "../providers/credentials.ts"
 import { findProgram } from "../runtime/program.ts"
@@ -29,18 +30,6 @@ const ambient = ({ kin, settings }: Harness, env: Environment): Environment => {
   }
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => isPassed(name, value)))
 }
-
-/** As in a shell, a variable that is not set is empty. One that comes out empty is taken away. */
-const expanded = (table: Readonly<Record<string, string>>, env: Environment): Environment =>
-  Object.fromEntries(
-    Object.entries(table).map(([name, text]) => [
-      name,
-      text.replaceAll(
-        /\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})/g,
-        (_, bare?: string, braced?: string) => env[(bare ?? braced)!] ?? "",
-      ) || undefined,
-    ]),
-  )
 
 /** The `[upstreams.<name>]` that an agent is pointed at. The city's hides a pack's. */
 export const upstreamOf = (roster: Roster, agent: Agent): Settings | undefined => {

@@ -40,6 +40,6 @@ export const harnessOf = (roster: Roster, agent: Agent): Harness => {
     (agent.settings.text("provider") ? agent.settings : workspace)
       .setter("provider")!
       .fail("provider", `"${key}" is not in [providers]`)
-  const { settings, preset, chain } = provider
-  return { provider, starter, settings, kin: preset ? chain.at(-1)!.name : presetRunBy(settings.text("command") ?? "") }
+  const { settings, family } = provider
+  return { provider, starter, settings, kin: family ?? presetRunBy(settings.text("command") ?? "") }
 }

@@ -1,20 +1,20 @@
 // From an agent's config to what a runtime is asked to start. Planning changes nothing: `spec.prepare` does.
-import { createHash } from "node:crypto"
-import { mkdirSync } from "node:fs"
 import { isGcError, Refusal } from "../../base/errors.ts"
 import type { Environment } from "../../engine/worker/environment.ts"
 import type { Agent, Roster } from "../config/agents.ts"
 import { Settings } from "../config/settings.ts"
 import { secretsIn } from "../../base/secrets.ts"
-import { beacon } from "../prompts/hook-output.ts"
-import { renderPrompt } from "../prompts/render.ts"
 import { configuredWorkDir } from "../prompts/variables.ts"
 import { chooseRuntime } from "../runtime/choose.ts"
 import type { RuntimeChoice, SessionSpec } from "../runtime/service.ts"
+import { acpOf } from "./acp.ts"
 import { commandOf } from "./command.ts"
-import { agentEnvironment, configuredVariables, sessionEnvironment, upstreamOf } from "./environment.ts"
-import { type Harness, harnessOf } from "./harness.ts"
-import { type Screen, screenFrom } from "./screen.ts"
+import { agentEnvironment, sessionEnvironment, upstreamOf } from "./environment.ts"
+import { hashOfLaunch } from "./fingerprint.ts"
+import { harnessOf } from "./harness.ts"
+import { furnish, outfitOf } from "./outfit.ts"
+import { isFitForArgument, startingPrompt, takesPrompt } from "./prompt.ts"
+import { dialogsOf, type Screen, screenFrom } from "./screen.ts"
 import type { Seat } from "./seat.ts"
 import { commandsOf, setupOf, setupVariables, templateData } from "./setup.ts"
 
@@ -30,9 +30,6 @@ export interface Launch {
   /** To type once the agent is ready: a prompt that is not on the command line, and the agent's `nudge`. */
   readonly opening: string | undefined
 }
-
-/** Linux takes 128 KiB in one argument, and a runtime program may quote it. */
-const LONGEST_ARGUMENT = 64 * 1024
 
 /** Only `planLaunch` reports a mistake in the config, so that each is reported once. */
 const leniently = <A>(read: () => A, otherwise: A): A => {
@@ -63,43 +60,36 @@ export const secretsOf = (roster: Roster, agent: Agent, env: NodeJS.ProcessEnv):
   return [...new Set(secretsIn(env, own, ...keys))]
 }
 
-/** A `start_command` may be any program, so it is handed a prompt only if `prompt_mode` or its protocol says how. */
-const takesPrompt = ({ provider, settings }: Harness, isAcp: boolean): boolean =>
-  provider !== undefined || isAcp || (settings.text("prompt_mode") || "none") !== "none"
-
-const promptOf = (roster: Roster, agent: Agent, seat: Seat, workDir: string, warnings: Array<string>): string => {
-  const text = renderPrompt(roster, agent, { name: seat.alias, workDir }, (warning) => warnings.push(warning))
-  return `${beacon(roster.city.name, seat.alias, new Date())}\n\n${text}`.trimEnd()
-}
-
 /** Throws a `GcError` that says what to change. */
 export const planLaunch = (roster: Roster, agent: Agent, seat: Seat, env: NodeJS.ProcessEnv): Launch => {
   const harness = harnessOf(roster, agent)
   const { provider } = harness
   const { kind } = runtimeOf(roster, agent, env)
-  if (kind === "acp" && provider && !harness.starter && !harness.settings.boolean("supports_acp"))
+  const isAcp = kind === "acp"
+  if (isAcp && provider && !harness.starter && !harness.settings.boolean("supports_acp"))
     throw new Refusal(
       "invalid_argument",
       `${agent.address} is to speak ACP, and its provider ${provider.key} does not set supports_acp.`,
     )
-  screenFrom(harness.settings)
+  const screen = screenFrom(harness.settings)
   const workDir = workDirOf(roster, agent, seat.alias)
+  const fitting = { alias: seat.alias, workDir, isAcp }
   const data = templateData(roster, agent, seat, workDir)
   const variables = sessionEnvironment(roster, agent, harness, { seat, workDir, env })
-  const warnings: Array<string> = []
-  const prompt = takesPrompt(harness, kind === "acp") ? promptOf(roster, agent, seat, workDir, warnings) : undefined
-  const isFitForArgument = (text: string): boolean =>
-    Buffer.byteLength(text) <= LONGEST_ARGUMENT &&
-    !text.includes("\0") &&
-    ![...secretsOf(roster, agent, env), ...secretsIn({ store: seat.store })].some((secret) => text.includes(secret))
+  const outfit = outfitOf(roster, agent, harness, fitting)
+  const warnings = [...outfit.warnings]
+  const prompt = takesPrompt(harness, isAcp)
+    ? startingPrompt(roster, agent, fitting, outfit.skills, (warning) => warnings.push(warning))
+    : undefined
+  const secrets = (): Array<string> => [...secretsOf(roster, agent, env), ...secretsIn({ store: seat.store })]
   const command = commandOf({
     harness,
     data,
-    isAcp: kind === "acp",
+    isAcp,
     local: kind === "exec" ? undefined : { path: variables["PATH"] },
     conversation: seat.conversation,
-    flags: [],
-    prompt: prompt !== undefined && isFitForArgument(prompt) ? prompt : undefined,
+    flags: outfit.flags,
+    prompt: prompt !== undefined && isFitForArgument(prompt, secrets()) ? prompt : undefined,
   })
   const typed = [command.holdsPrompt || command.resumes ? undefined : prompt, agent.settings.text("nudge")]
   return {
@@ -108,11 +98,16 @@ export const planLaunch = (roster: Roster, agent: Agent, seat: Seat, env: NodeJS
       cwd: workDir,
       env: { ...variables, ...(prompt !== undefined && { GC_STARTUP_PROMPT_DELIVERED: "1" }) },
       ...setupOf(roster, agent, seat, data),
-      terminal: { attach: agent.settings.boolean("attach") ?? true, mouse: agent.settings.text("mouse_mode") === "on" },
-      prepare: async ({ mayCreate }) => {
-        if (mayCreate) mkdirSync(workDir, { recursive: true })
-        return warnings
+      terminal: {
+        attach: agent.settings.boolean("attach") ?? true,
+        mouse: agent.settings.text("mouse_mode") === "on",
+        dialogs: dialogsOf(harness, screen),
       },
+      ...(isAcp && { acp: acpOf(harness, outfit.servers) }),
+      prepare: async ({ mayCreate }) => [
+        ...warnings,
+        ...furnish(roster, agent, outfit, { workDir, env: variables, mayCreate }),
+      ],
     },
     workDir,
     provider: provider?.key,
@@ -135,26 +130,8 @@ export const liveCommands = (
 }
 
 /** Changes when a running session needs a restart to follow the config. */
-export const fingerprintOf = (roster: Roster, agent: Agent): string => {
-  const facts = (): unknown => {
-    const harness = harnessOf(roster, agent)
-    const { provider, starter, settings } = harness
-    const upstream = upstreamOf(roster, agent)
-    return [
-      starter?.text("start_command") ?? provider?.commandLine,
-      agent.settings.text("session") === "acp" && [settings.text("acp_command"), provider?.acpArgs],
-      Object.entries(configuredVariables(roster, harness)).toSorted(),
-      upstream?.layers.map(({ values }) => ({ ...values, description: undefined })),
-      workDirOf(roster, agent, agent.address),
-      ["pre_start", "session_setup"].map((key) => agent.settings.list(key) ?? []),
-      agent.path("session_setup_script"),
-    ]
-  }
-  return createHash("sha256")
-    .update(JSON.stringify(leniently(facts, "broken")))
-    .digest("hex")
-    .slice(0, 16)
-}
+export const fingerprintOf = (roster: Roster, agent: Agent): string =>
+  leniently(() => hashOfLaunch(roster, agent), "broken")
 
 export const screenOf = (roster: Roster, agent: Agent): Screen =>
   leniently(() => screenFrom(harnessOf(roster, agent).settings), screenFrom(new Settings([])))

@@ -2,6 +2,9 @@
 import { messageOf } from "../../base/errors.ts"
 import type { Section } from "../config/section.ts"
 import type { Settings } from "../config/settings.ts"
+import { conventionsOf } from "../providers/conventions.ts"
+import type { Dialogs } from "../runtime/service.ts"
+import type { Harness } from "./harness.ts"
 
 export type Reading =
   { readonly kind: "ready" | "busy" | "unknown" } | { readonly kind: "blocked"; readonly reason: string }
@@ -17,7 +20,7 @@ export interface Screen {
 /** What has scrolled further up than this is history. */
 const LINES = 40
 
-export const patternAt = (section: Section | undefined, key: string): RegExp | undefined => {
+const patternAt = (section: Section | undefined, key: string): RegExp | undefined => {
   const text = section?.text(key)
   if (!section || !text) return undefined
   try {
@@ -56,5 +59,17 @@ export const screenFrom = (settings: Settings): Screen => {
       if (blocked) return { kind: "blocked", reason: blocked[0] }
       return { kind: busy?.test(text) ? "busy" : ready?.test(text) ? "ready" : "unknown" }
     },
+  }
+}
+
+/** Says yes to trust dialogs, and to no others, if the config says so itself. */
+export const dialogsOf = ({ provider, settings }: Harness, screen: Screen): Dialogs | undefined => {
+  const { trusting } = conventionsOf(provider?.family)
+  if (!trusting || settings.boolean("accept_startup_dialogs") !== true) return undefined
+  return (text) => {
+    const reading = screen.read(text)
+    if (reading.kind === "blocked" && reading.reason === "trust")
+      return { press: trusting.test(text) ? "Enter" : "Down" }
+    return reading.kind === "unknown" ? "wait" : "done"
   }
 }

@@ -10,7 +10,9 @@ import type { Agent, Roster } from "../config/agents.ts"
 import { packsServing } from "../config/composition.ts"
 import { Section } from "../config/section.ts"
 import { Settings } from "../config/settings.ts"
-import { promptVariables } from "../prompts/variables.ts"
+import { promptVariables, type SessionFacts } from "../prompts/variables.ts"
+import { conventionsOf } from "../providers/conventions.ts"
+import { privateFile } from "../providers/private-files.ts"
 import { resolveProvider } from "../providers/resolve.ts"
 
 type Texts = Readonly<Record<string, string>>
@@ -45,15 +47,6 @@ export interface McpCatalog {
   readonly servers: ReadonlyArray<McpServer>
   readonly shadows: ReadonlyArray<{ readonly winner: McpServer; readonly loser: McpServer }>
 }
-
-const TARGETS: ReadonlyMap<string, string> = new Map([
-  ["claude", ".mcp.json"],
-  ["codex", ".codex/config.toml"],
-  ["cursor", ".cursor/mcp.json"],
-  ["gemini", ".gemini/settings.json"],
-  ["mimocode", "mimocode.json"],
-  ["opencode", "opencode.json"],
-])
 
 const readTemplated = (file: string, variables: Texts): Section => {
   try {
@@ -118,8 +111,8 @@ const layersOf = (roster: Roster, agent: Agent): Array<Layer> => {
   )
 }
 
-export const mcpCatalog = (roster: Roster, agent: Agent): McpCatalog => {
-  const variables = promptVariables(roster, agent, {})
+export const mcpCatalog = (roster: Roster, agent: Agent, session: SessionFacts = {}): McpCatalog => {
+  const variables = promptVariables(roster, agent, session)
   const workDir = variables["WorkDir"]!
   // Unlike a prompt's, these two are the agent's address and the default branch.
   const data = { ...variables, TemplateName: agent.address, Branch: variables["DefaultBranch"]! }
@@ -133,7 +126,9 @@ export const mcpCatalog = (roster: Roster, agent: Agent): McpCatalog => {
     })
   const chain = agent.provider === undefined ? undefined : resolveProvider(roster, agent.provider, agent)?.chain
   const provider = chain?.at(-1)?.name ?? agent.provider ?? ""
-  const target = TARGETS.get(provider)
+  const { mcp } = conventionsOf(provider)
+  const target =
+    mcp && (mcp.flag ? privateFile(roster.city, session.name ?? agent.address, mcp.file) : join(workDir, mcp.file))
   const servers = [...winners.keys()].toSorted().map((name) => winners.get(name)!)
-  return { provider, target: target ? join(workDir, target) : "", workDir, servers, shadows }
+  return { provider, target: target ?? "", workDir, servers, shadows }
 }

@@ -13,6 +13,23 @@ export const isRestrictedByDefault = ({ preset, settings, selections }: Provider
   return setters.some((setter) => setter?.file === UNCHOSEN)
 }
 
+/** Whether the config has let its agents act without asking. */
+export const isUnrestricted = ({ preset, settings, selections, args }: Provider): boolean => {
+  if (!preset?.permissions || selections.has("permission_mode"))
+    return selections.get("permission_mode")?.value === "unrestricted"
+  const [free, bound] = [preset.permissions.unrestricted, preset.permissions.restricted].map((table) =>
+    Section.of("", table),
+  )
+  const [flags, variables] = [
+    free!.texts("args").filter((arg) => !bound!.texts("args").includes(arg)),
+    free!.section("env"),
+  ]
+  return (
+    flags.every((flag) => args.includes(flag)) &&
+    variables.keys.every((name) => settings.table("env")[name] === variables.text(name))
+  )
+}
+
 export const unchosenWarning = (key: string): string =>
   `provider ${key} chooses no permission mode, so its agents stop to ask before they act. "gc config explain --provider ${key}" shows how to choose.`
 

@@ -1,5 +1,6 @@
 // The agent programs that gc knows how to start, each as the table that a city would write for it.
 import type { Table } from "../config/section.ts"
+import { CLAUDE_SCREENS, CODEX_SCREENS, GEMINI_SCREENS } from "./screens.ts"
 
 export interface Preset {
   readonly table: Table
@@ -27,7 +28,7 @@ const option = (
     value,
     label: value || "default",
     flag_args: words(text),
-    flag_aliases: alias && text ? [words(alias(text))] : [],
+    flag_aliases: text && alias?.(text) ? [words(alias(text))] : [],
   })),
 })
 
@@ -62,13 +63,16 @@ const ready = (millis: number, prefix?: string): Table => ({
 const withModes = (
   table: Table,
   modes: Record<string, string>,
-  { restricted = "auto-edit", fallback = "unrestricted", options = [] as Array<Table>, defaults = {} },
+  { restricted = "auto-edit", fallback = "unrestricted", options = [] as Array<Table>, defaults = {}, alias = "" },
 ): Preset => ({
   table: {
     ...table,
     permission_modes: Object.fromEntries(Object.entries(modes).filter(([, flags]) => flags)),
     option_defaults: { permission_mode: "unrestricted", ...defaults },
-    options_schema: [option("permission_mode", modes, fallback), ...options],
+    options_schema: [
+      option("permission_mode", modes, fallback, (flags) => (flags === modes["unrestricted"] ? alias : "")),
+      ...options,
+    ],
   },
   permissions: {
     unrestricted: { option_defaults: { permission_mode: "unrestricted" } },
@@ -104,6 +108,7 @@ const openCode = (name: string, rest: Table): Preset => {
 const claude = withModes(
   program("Claude Code", "claude", "node claude", {
     ...ready(10_000, "❯"),
+    ...CLAUDE_SCREENS,
     ...resume("--resume"),
     ...HOOKS,
     supports_acp: true,
@@ -120,6 +125,7 @@ const claude = withModes(
   },
   {
     fallback: "auto-edit",
+    alias: "--permission-mode bypassPermissions",
     defaults: { effort: "max" },
     options: [
       efforts("low medium high xhigh max"),
@@ -133,6 +139,7 @@ const claude = withModes(
 const codex = withModes(
   program("Codex CLI", "codex", "codex codex-raw", {
     ...ready(3000, "›"),
+    ...CODEX_SCREENS,
     ...resume("resume"),
     ...HOOKS,
     print_args: ["exec"],
@@ -145,6 +152,7 @@ const codex = withModes(
     unrestricted: "--dangerously-bypass-approvals-and-sandbox",
   },
   {
+    alias: "--yolo",
     defaults: { model: "gpt-5.5", effort: "xhigh" },
     options: [
       modelsWithShortFlag("gpt-5.6-sol gpt-5.6-terra gpt-5.6-luna gpt-5.5 gpt-5.3-codex o3 o4-mini"),
@@ -159,6 +167,9 @@ const codex = withModes(
 const gemini = withModes(
   program("Gemini CLI", "gemini", "gemini node", {
     ...ready(5000, ">"),
+    ...GEMINI_SCREENS,
+    supports_acp: true,
+    acp_args: ["--acp"],
     ...resume("--resume"),
     ...HOOKS,
     print_args: ["-p"],
@@ -166,7 +177,7 @@ const gemini = withModes(
     upstream_env: { base_url: "GOOGLE_GEMINI_BASE_URL", api_key: "GEMINI_API_KEY" },
   }),
   each("--approval-mode ", "default auto-edit=auto_edit plan unrestricted=yolo"),
-  { options: [modelsWithShortFlag("gemini-2.5-pro gemini-2.5-flash")] },
+  { alias: "--yolo", options: [modelsWithShortFlag("gemini-2.5-pro gemini-2.5-flash")] },
 )
 
 const grok = withModes(

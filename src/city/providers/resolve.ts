@@ -25,7 +25,8 @@ export interface Provider {
   readonly instructionsFile: string
   /** Itself, its base, that one's base, and so on. */
   readonly chain: ReadonlyArray<Link>
-  /** The preset at the end of that chain. */
+  /** The preset at the end of that chain, and its name. */
+  readonly family: string | undefined
   readonly preset: Preset | undefined
   /** Any key of a provider's table, with where it is set. `list("print_args")` tells `[]` from unset. */
   readonly settings: Settings
@@ -153,6 +154,7 @@ export const resolveProvider = (composition: Composition, key: string, agent?: A
     displayName: settings.text("display_name") || key,
     instructionsFile: settings.text("instructions_file") || "AGENTS.md",
     chain,
+    family: preset && root.name,
     preset,
     settings,
     options,

@@ -1,6 +1,6 @@
 // From a city's config to the runtime that it asks for.
 import { existsSync } from "node:fs"
-import { resolve } from "node:path"
+import { join, resolve } from "node:path"
 import { Refusal } from "../../base/errors.ts"
 import { didYouMean } from "../../base/suggest.ts"
 import type { City } from "../config/city.ts"
@@ -56,6 +56,17 @@ export const runtimeProgram = (
   throw new Refusal("not_found", `the runtime program "${named.program}" ${why}.`)
 }
 
+/** Where `tmux -L` looks for `[session] socket`. */
+const namedSocket = (settings: Settings, env: NodeJS.ProcessEnv): string | undefined => {
+  const name = settings.text("socket")
+  if (!name) return undefined
+  if (name === "default" || !/^\w[\w.-]*$/.test(name))
+    settings
+      .setter("socket")!
+      .fail("socket", 'must be letters, digits, _, . and -, and not "default", which is your own tmux')
+  return join(env["TMUX_TMPDIR"] || "/tmp", `tmux-${process.getuid!()}`, name)
+}
+
 /** By `GC_SESSION`, else `[session] provider`, else tmux if it is installed, else plain processes. */
 export const chooseRuntime = (city: City, env: NodeJS.ProcessEnv): RuntimeChoice => {
   const settings = new Settings(city.files).within("session")
@@ -81,6 +92,7 @@ export const chooseRuntime = (city: City, env: NodeJS.ProcessEnv): RuntimeChoice
       kind: name,
       directory,
       program: tmux ?? refuse('is "tmux", which is not installed. Install it, or use "subprocess".'),
+      link: namedSocket(settings, env),
     }
   const declared = name.startsWith("exec:")
     ? new Map([[name, { program: name.slice("exec:".length) }]])

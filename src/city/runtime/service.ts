@@ -11,6 +11,14 @@ export class RuntimeError extends Data.TaggedError("RuntimeError")<{ readonly me
   }
 }
 
+type Pairs = Array<{ name: string; value: string }>
+export type AcpServer =
+  | { name: string; command: string; args: Array<string>; env: Pairs }
+  | { type: "http"; name: string; url: string; headers: Pairs }
+
+/** What to do about a screen. `press` is a key as tmux names it. */
+export type Dialogs = (screen: string) => "done" | "wait" | { readonly press: string }
+
 export type SessionSpec = ({ readonly argv: ReadonlyArray<string> } | { readonly command: string }) & {
   readonly cwd: string
   /** The whole environment. */
@@ -32,7 +40,17 @@ export type SessionSpec = ({ readonly argv: ReadonlyArray<string> } | { readonly
    */
   readonly prepare?: (options: { readonly mayCreate: boolean }) => Promise<ReadonlyArray<string>>
   /** By default a session can be attached to, and its mouse is off. */
-  readonly terminal?: { readonly attach?: boolean; readonly mouse?: boolean }
+  readonly terminal?: {
+    readonly attach?: boolean
+    readonly mouse?: boolean
+    /** For tmux, whose start then lasts until this has said `done` for a moment. */
+    readonly dialogs?: Dialogs | undefined
+  }
+  readonly acp?: {
+    readonly mcpServers?: ReadonlyArray<AcpServer>
+    /** True lets the agent use a tool. Otherwise the runtime's own `permit` is asked. */
+    readonly permit?: (toolCall: { readonly kind?: string | null; readonly rawInput?: unknown }) => boolean
+  }
   /** For the whole start, with its setup. Two minutes by default. */
   readonly timeoutMs?: number
 }
@@ -93,7 +111,12 @@ export interface AcpSettings {
 export type RuntimeChoice = {
   /** Private to this runtime, which keeps its records there. */ readonly directory: string
 } & (
-  | { readonly kind: "tmux"; readonly program?: string }
+  | {
+      readonly kind: "tmux"
+      readonly program?: string
+      /** A second path to its socket, as a link. */
+      readonly link?: string | undefined
+    }
   | { readonly kind: "subprocess" }
   | { readonly kind: "exec"; readonly program: string }
   | ({ readonly kind: "acp" } & AcpSettings)
