@@ -5,6 +5,7 @@ import { Refusal } from "../base/errors.ts"
 import { findAgent, readRoster } from "../city/config/agents.ts"
 import { mcpCatalog } from "../city/packs/mcp.ts"
 import { withoutCredentials } from "../city/credentials.ts"
+import { agentOrSession } from "./agent-or-session.ts"
 import { type Command, command } from "./frontend/command.ts"
 import * as flag from "./frontend/flag.ts"
 import { columns, print, printError, printResult } from "./output.ts"
@@ -15,16 +16,23 @@ const list = command({
   details: "Variables and headers are shown by name only, since their values may be secrets.",
   examples: ["gc mcp list --agent shop/worker"],
   flags: {
-    name: flag.text("--agent NAME", "The agent (required)"),
+    name: flag.text("--agent NAME", "The agent"),
+    session: flag.text("--session SESSION", "One of its sessions, in place of --agent"),
     showSecrets: flag.boolean("--show-secrets", "Print the keys and passwords in URLs and arguments"),
     json: flag.json,
   },
-  run: ({ name, showSecrets, json }) =>
+  run: ({ name, session, showSecrets, json }) =>
     Effect.gen(function* () {
       const { city, rig } = yield* currentPlace
-      if (!name) return yield* Effect.fail(new Refusal("invalid_argument", "servers differ by agent. Pass --agent."))
+      const { agent, facts } = yield* agentOrSession(name, session)
+      if (!agent)
+        return yield* Effect.fail(
+          new Refusal("invalid_argument", "servers differ by agent. Pass --agent or --session."),
+        )
       const roster = yield* attempt(() => readRoster(city))
-      const catalog = yield* attempt(() => mcpCatalog(roster, findAgent(roster, name, rig?.name)))
+      const catalog = yield* attempt(() =>
+        mcpCatalog(roster, findAgent(roster, agent, session ? undefined : rig?.name), facts),
+      )
       yield* Effect.forEach(roster.unavailable, (warning) => printError(formatDiagnostic(warning())))
       const { provider, target, workDir } = catalog
       const servers = catalog.servers.map(({ env, headers, url, ...server }) => ({
@@ -44,7 +52,13 @@ const list = command({
           loser_file: loser.source,
         }))
         const projection = { provider, target, work_dir: workDir }
-        return yield* printResult({ city_path: city.path, query: { agent: name }, projection, servers, shadows })
+        return yield* printResult({
+          city_path: city.path,
+          query: { agent: name, session },
+          projection,
+          servers,
+          shadows,
+        })
       }
       const rows = servers.map((server) => [
         server.name,

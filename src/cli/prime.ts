@@ -1,12 +1,20 @@
 import * as Effect from "effect/Effect"
 import { attempt } from "../base/attempt.ts"
 import { findPlace } from "../city/config/city.ts"
+import { readHookInput } from "../city/prompts/hook-input.ts"
 import { beacon, hookOutput } from "../city/prompts/hook-output.ts"
 import * as prompts from "../city/prompts/prime.ts"
 import * as argument from "./frontend/argument.ts"
 import { type Command, command, Globals } from "./frontend/command.ts"
 import * as flag from "./frontend/flag.ts"
 import { print, printError, printResult } from "./output.ts"
+
+/** A failure only warns, since the agent can work without it. */
+const record = (conversation: string): Effect.Effect<void, never, Globals> =>
+  Effect.promise(() => import("./session/subject.ts")).pipe(
+    Effect.flatMap(({ recordConversation }) => recordConversation(conversation)),
+    Effect.catchAll(({ message }) => printError(`This conversation will not be resumed: ${message}`)),
+  )
 
 export const prime: Command = command({
   summary: "Print an agent's prompt",
@@ -15,7 +23,10 @@ export const prime: Command = command({
   args: { agent: argument.optional("agent") },
   flags: {
     strict: flag.boolean("--strict", "Fail on a mistake, rather than print the default prompt"),
-    hook: flag.boolean("--hook", "For a provider's hook: start with a line that names the session"),
+    hook: flag.boolean(
+      "--hook",
+      "For a provider's hook: start with a line that names the session, and record its conversation",
+    ),
     format: flag.text("--hook-format PROVIDER", "With --hook, wrap it as codex, gemini or antigravity expects"),
     json: flag.json,
   },
@@ -26,9 +37,14 @@ export const prime: Command = command({
       const place = () => findPlace(whereabouts)
       const { who, warnings, ...primed } = yield* attempt(() => prompts.prime({ place, agent, env, strict }))
       for (const warning of warnings) yield* printError(warning)
+      const heard =
+        hook && env["GC_SESSION_ID"] ? yield* Effect.promise(() => readHookInput(process.stdin, env)) : undefined
+      if (heard?.conversation) yield* record(heard.conversation)
+      // A session that gc started was given its prompt then.
+      const isRepeat = heard && !heard.hasForgotten && env["GC_STARTUP_PROMPT_DELIVERED"] === "1"
       const text =
         hook && who && primed.content
-          ? `${beacon(who.city, who.agent, new Date())}\n\n${primed.content}`
+          ? `${beacon(who.city, who.agent, new Date())}\n${isRepeat ? "" : `\n${primed.content}`}`
           : primed.content
       const content = hook ? hookOutput(format, "SessionStart", text) : text
       if (!json) return yield* print(content === "" ? [] : content.replace(/\n$/, ""))

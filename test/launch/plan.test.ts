@@ -49,11 +49,13 @@ describe("a session's command line", () => {
   })
 
   it("resumes by flag, subcommand or resume_command, without the prompt", () => {
-    const resumed = (keys: string) => seated(USES, MINE + keys, PROMPT).plan({ conversation: "c1" })
+    const resumed = (keys: string) => seated(USES, MINE + keys, PROMPT).plan({ conversation: "c1", origin: "named" })
     expect(argvOf(resumed('resume_flag = "-r"'))).toEqual(["mine", "-x", "-r", "c1"])
     expect(argvOf(resumed('resume_flag = "a b"\nresume_style = "subcommand"'))).toEqual(["mine", "a", "b", "c1", "-x"])
     expect(argvOf(resumed('resume_command = "back {{.SessionKey}}"'))).toEqual(["/bin/sh", "-c", "back c1"])
     expect(resumed('resume_flag = "-r"')).toMatchObject({ conversation: "c1", opening: undefined })
+    const working = seated(USES, `${MINE}resume_flag = "-r"`).plan({ conversation: "c1" })
+    expect(argvOf(working).slice(3)).toEqual(["c1", expect.stringContaining("Go on with your work")])
     const unable = resumed("")
     expect([unable.conversation, argvOf(unable).at(-1)]).toEqual([undefined, expect.stringMatching(PRIMED)])
   })

@@ -20,13 +20,15 @@ export interface CommandRequest {
   readonly flags: ReadonlyArray<string>
   /** Unless it is unfit for a command line. */
   readonly prompt: string | undefined
+  /** In its place, for a conversation that is resumed. */
+  readonly reminder: string | undefined
 }
 
 export interface Command {
   readonly argv: ReadonlyArray<string>
   readonly conversation: string | undefined
-  readonly resumes: boolean
-  readonly holdsPrompt: boolean
+  /** Whether a new conversation would have to be typed its prompt. */
+  readonly lacksPrompt: boolean
 }
 
 const filled = (settings: Settings, key: string, data: TemplateData, text = settings.text(key)!): string =>
@@ -58,7 +60,10 @@ const withProgram = ({ harness, data, isAcp, local }: CommandRequest, words: Rea
   return isPlainWord(command) ? [command, ...words] : inShell(settings, key, data, words)
 }
 
-const promptWords = ({ harness: { settings, provider }, prompt, isAcp }: CommandRequest): Array<string> => {
+const promptWords = (
+  { harness: { settings, provider }, isAcp }: CommandRequest,
+  prompt: string | undefined,
+): Array<string> => {
   const mode = settings.text("prompt_mode") || (provider ? "arg" : "none")
   if (prompt === undefined || isAcp || mode === "none") return []
   if (mode === "arg") return [prompt]
@@ -76,6 +81,7 @@ export const commandOf = (request: CommandRequest): Command => {
     isAcp && settings.list("acp_args") ? ["acp_args", provider?.acpArgs] : ["args", provider?.args]
   const [own, options] = [(args ?? []).map((arg) => filled(settings, argsKey, data, arg)), provider?.flags ?? []]
 
+  const lacksPrompt = promptWords(request, request.prompt).length === 0
   if (known !== undefined && settings.text("resume_command")) {
     // It is a whole command line, so it gets only the options that it does not settle itself.
     const text = settings.text("resume_command")!
@@ -83,7 +89,7 @@ export const commandOf = (request: CommandRequest): Command => {
       ...(starter ? [] : (provider?.flagsBeside(spaced(text)) ?? [])),
       ...flags,
     ])
-    return { argv, conversation: known, resumes: true, holdsPrompt: false }
+    return { argv, conversation: known, lacksPrompt }
   }
   const resume = known === undefined ? [] : spaced(settings.text("resume_flag"))
   const isSubcommand = settings.text("resume_style") === "subcommand"
@@ -92,10 +98,10 @@ export const commandOf = (request: CommandRequest): Command => {
   const idFlag = resumes || isAcp ? [] : spaced(settings.text("session_id_flag"))
   const conversation = resumes ? known : idFlag.length > 0 ? randomUUID() : undefined
   const naming = conversation === undefined ? [] : [...(resumes ? resume : idFlag), conversation]
-  const prompt = resumes ? [] : promptWords(request)
+  const prompt = promptWords(request, resumes ? request.reminder : request.prompt)
   const [first, last] = resumes && isSubcommand ? [naming, []] : [[], naming]
   const argv = starter
     ? inShell(starter, "start_command", data, [...flags, ...last, ...prompt])
     : withProgram(request, [...first, ...own, ...options, ...flags, ...last, ...prompt])
-  return { argv, conversation, resumes, holdsPrompt: prompt.length > 0 }
+  return { argv, conversation, lacksPrompt }
 }

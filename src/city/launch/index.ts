@@ -13,7 +13,7 @@ import { agentEnvironment, sessionEnvironment, upstreamOf } from "./environment.
 import { hashOfLaunch } from "./fingerprint.ts"
 import { harnessOf } from "./harness.ts"
 import { furnish, outfitOf } from "./outfit.ts"
-import { isFitForArgument, startingPrompt, takesPrompt } from "./prompt.ts"
+import { isFitForArgument, REMINDER, startingPrompt, takesPrompt } from "./prompt.ts"
 import { dialogsOf, type Screen, screenFrom } from "./screen.ts"
 import type { Seat } from "./seat.ts"
 import { commandsOf, setupOf, setupVariables, templateData } from "./setup.ts"
@@ -27,7 +27,10 @@ export interface Launch {
   readonly provider: string | undefined
   /** If it is known before the start. */
   readonly conversation: string | undefined
-  /** To type once the agent is ready: a prompt that is not on the command line, and the agent's `nudge`. */
+  /**
+   * To type once the agent is ready: a prompt that cannot go on the command line, and the agent's `nudge`. It does not
+   * depend on `seat.conversation`, which a hook may have recorded by the time that this is asked for.
+   */
   readonly opening: string | undefined
 }
 
@@ -81,6 +84,7 @@ export const planLaunch = (roster: Roster, agent: Agent, seat: Seat, env: NodeJS
   const prompt = takesPrompt(harness, isAcp)
     ? startingPrompt(roster, agent, fitting, outfit.skills, (warning) => warnings.push(warning))
     : undefined
+  const nudge = agent.settings.text("nudge")
   const secrets = (): Array<string> => [...secretsOf(roster, agent, env), ...secretsIn({ store: seat.store })]
   const command = commandOf({
     harness,
@@ -90,8 +94,9 @@ export const planLaunch = (roster: Roster, agent: Agent, seat: Seat, env: NodeJS
     conversation: seat.conversation,
     flags: outfit.flags,
     prompt: prompt !== undefined && isFitForArgument(prompt, secrets()) ? prompt : undefined,
+    reminder: !nudge && (seat.origin === "pool" || seat.trigger !== undefined) ? REMINDER : undefined,
   })
-  const typed = [command.holdsPrompt || command.resumes ? undefined : prompt, agent.settings.text("nudge")]
+  const typed = [command.lacksPrompt ? prompt : undefined, nudge]
   return {
     spec: {
       argv: command.argv,
@@ -133,5 +138,13 @@ export const liveCommands = (
 export const fingerprintOf = (roster: Roster, agent: Agent): string =>
   leniently(() => hashOfLaunch(roster, agent), "broken")
 
-export const screenOf = (roster: Roster, agent: Agent): Screen =>
-  leniently(() => screenFrom(harnessOf(roster, agent).settings), screenFrom(new Settings([])))
+const screens = new WeakMap<Agent, Screen>()
+
+export const screenOf = (roster: Roster, agent: Agent): Screen => {
+  if (!screens.has(agent))
+    screens.set(
+      agent,
+      leniently(() => screenFrom(harnessOf(roster, agent).settings), screenFrom(new Settings([]))),
+    )
+  return screens.get(agent)!
+}

@@ -9,6 +9,9 @@ import type { Fitting } from "./outfit.ts"
 /** Linux takes 128 KiB in one argument, and a runtime program may quote it. */
 const LONGEST_ARGUMENT = 64 * 1024
 
+/** A resumed conversation would otherwise wait for someone to speak. */
+export const REMINDER = "Your session was restarted. Go on with your work, as your instructions say."
+
 /** A `start_command` may be any program, so it is handed a prompt only if `prompt_mode` or its protocol says how. */
 export const takesPrompt = ({ provider, settings }: Harness, isAcp: boolean): boolean =>
   provider !== undefined || isAcp || (settings.text("prompt_mode") || "none") !== "none"
