@@ -41,7 +41,7 @@ export const commands = ({ closedBeads } = {}) => ({
   suits: ({ store }) => store === "sqlite",
   async measure(trial) {
     const { node, gc } = programsIn(trial)
-    await gc("init", ".", "--name", "bench")
+    await gc("init", ".", "--name", "bench", "--no-start")
     if (closedBeads) await fillStore(trial, closedBeads, { store: join(trial.dir, ".gc", "store", "gc.db") })
 
     // A round is the life of one bead, so every command has real work, and a change in load falls on all alike.

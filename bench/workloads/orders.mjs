@@ -14,7 +14,7 @@ const serve = async (trial, orders) => {
   const options = { cwd: trial.dir, env: { ...ENV, GC_STORE_URL: trial.store, GC_HOME: join(trial.dir, "home") } }
   const program = join(trial.dist, "gc.js")
   const gc = async (...args) => (await promisify(execFile)(NODE, [program, ...args], options)).stdout
-  await gc("init", ".", "--name", "bench")
+  await gc("init", ".", "--name", "bench", "--no-start")
   mkdirSync(join(trial.dir, "orders"), { recursive: true })
   orders.forEach((order, index) => writeFileSync(join(trial.dir, "orders", `o${index}.toml`), `[order]\n${order}\n`))
   const worker = spawn(NODE, [program, "worker"], { ...options, stdio: ["ignore", "pipe", 2] })

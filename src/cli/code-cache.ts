@@ -30,7 +30,8 @@ const optionally = <A>(body: () => A): A | undefined => {
 
 const write = (file: string, content: Buffer): void => {
   const directory = dirname(file)
-  const draft = `${file}.${process.pid}`
+  // The supervisor's threads share a pid.
+  const draft = `${file}.${process.pid}${Math.random()}`
   // V8 does not check what it loads, so the bytes are on disk before they get the name.
   writeFileSync(draft, content, { mode: 0o600, flush: true })
   renameSync(draft, file)

@@ -28,6 +28,10 @@ export const reportEdit = (
   { dryRun, json }: EditFlags,
   { command, message, files, fields }: Report,
 ): Effect.Effect<void> =>
-  json
-    ? printResult({ command, action: command.split(" ").at(-1), message, ...fields, dry_run: dryRun, files })
-    : print(dryRun ? wouldWrite(files) : message)
+  dryRun && !json
+    ? print(wouldWrite(files))
+    : reportDone(json, { command, message, fields: { ...fields, dry_run: dryRun, files } })
+
+/** The result of a command that changes no file of the city's. */
+export const reportDone = (json: boolean, { command, message, fields }: Omit<Report, "files">): Effect.Effect<void> =>
+  json ? printResult({ command, action: command.split(" ").at(-1), message, ...fields }) : print(message)

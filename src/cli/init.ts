@@ -1,3 +1,4 @@
+import { realpathSync } from "node:fs"
 import { join, relative, resolve } from "node:path"
 import { isatty } from "node:tty"
 import * as Effect from "effect/Effect"
@@ -29,7 +30,8 @@ const FLAGS = {
   unrestricted: flag.boolean("--unrestricted", "Let the coding agents run any command without asking"),
   preserveExisting: flag.boolean("--preserve-existing", "In an existing city, add only the files that it lacks"),
   skipReadiness: flag.boolean("--skip-provider-readiness", "Do not check that the coding agents are installed"),
-  noStart: flag.boolean("--no-start", "Start nothing (always so)"),
+  noStart: flag.boolean("--no-start", "Only write the files"),
+  allowMismatch: flag.boolean("--allow-supervisor-mismatch", "Use a running supervisor of another gc version as it is"),
   yes: flag.boolean("--yes", "Ask no questions"),
   ...EDIT_FLAGS,
   profile: flag.text("--bootstrap-profile NAME", "Has no effect"),
@@ -58,10 +60,17 @@ const sourceOf = (flags: Values<typeof FLAGS>): Effect.Effect<NewCity["source"],
     : Effect.succeed({ template: template ?? "minimal", providers, unrestricted })
 }
 
+/** The city has been made, so a failure to start it is a warning. Its other warnings have been given. */
+const tryStart = (path: string, allowMismatch: boolean) =>
+  Effect.flatMap(
+    Effect.promise(() => import("./city/start.ts")),
+    ({ startAt }) => Effect.either(startAt(path, { mismatch: allowMismatch ? "allow" : undefined })),
+  )
+
 export const init: Command = command({
-  summary: "Make a directory into a city",
+  summary: "Make a directory into a city, and start it",
   details: `On a terminal it asks for a template and a coding agent, unless a flag has chosen.
-No file that exists is replaced, and nothing is started.`,
+No file that exists is replaced. If the city cannot be started, that is only a warning.`,
   examples: ["gc init my-city", "gc init . --name shop --default-provider claude", "gc init new-city --from old-city"],
   args: { path: argument.optional("path") },
   flags: FLAGS,
@@ -74,11 +83,14 @@ No file that exists is replaced, and nothing is started.`,
       const made = yield* withProcesses(initCity({ ...target, name: flags.name || undefined, prefix, source }, dryRun))
       const { template, providers } = "template" in source ? source : { template: undefined, providers: [] }
       const isUnused = made.kept.includes(join(target.path, CITY_FILE)) && (flags.template || providers.length > 0)
+      const start = flags.noStart || dryRun ? undefined : yield* tryStart(realpathSync(made.path), flags.allowMismatch)
+      const started = start?._tag === "Right" ? start.right : undefined
       const warnings = [
         ...made.warnings,
         ...(flags.skipReadiness ? [] : readinessWarnings(providers)),
         ...(flags.profile ? ["--bootstrap-profile has no effect"] : []),
         ...(isUnused ? [`${CITY_FILE} was kept, so it has not got the template's imports or the providers`] : []),
+        ...(start?._tag === "Left" ? [`the city was not started: ${start.left.message}`] : []),
       ]
       const inCity = (files: ReadonlyArray<string>): Array<string> =>
         files.map((file) => relative(target.path, file)).filter((file) => !file.startsWith("../"))
@@ -86,7 +98,15 @@ No file that exists is replaced, and nothing is started.`,
       if (flags.json) {
         const mode = template ? (flags.template ? "template" : "default") : flags.from ? "from" : "file"
         const result = { city_path: made.path, city_name: made.name, mode, template, provider: providers[0] }
-        return yield* printResult({ ...result, written, kept, warnings, dry_run: dryRun, files: made.files })
+        return yield* printResult({
+          ...result,
+          started: started !== undefined,
+          written,
+          kept,
+          warnings,
+          dry_run: dryRun,
+          files: made.files,
+        })
       }
       yield* Effect.forEach(warnings, (warning) => printError(`warning: ${warning}`))
       if (dryRun) return yield* print(wouldWrite(made.files))
@@ -94,6 +114,7 @@ No file that exists is replaced, and nothing is started.`,
         `City "${made.name}" is in ${made.path}`,
         ...written.map((file) => `  wrote ${file}`),
         ...kept.map((file) => `  kept ${file}`),
+        ...(started ? [`It is running under the supervisor (PID ${started.pid}). "gc stop" stops it.`] : []),
         `In that directory, try: ${template === "minimal" ? "gc formula run hello" : "gc rig add PATH"}`,
       ])
     }),

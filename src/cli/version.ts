@@ -5,6 +5,9 @@ import { print, printResult } from "./output.ts"
 /** The version, the commit and its date, which the build fills in. */
 declare const BUILD: string
 
+/** What tells this gc from another. */
+export const build = (): string => BUILD.replace(/ (\S+) .*/, " ($1)")
+
 export const version: Command = command({
   summary: "Print the version",
   examples: ["gc version --long"],

@@ -13,7 +13,7 @@ const hasScript = String(spawnSync(SCRIPT, ["--version"]).stdout).includes("util
 
 /** Runs `gc init town` on a terminal, with only the sandbox's `bin` on the PATH. */
 const onTerminal = ({ path }: Sandbox, typed: string, flags = ""): string => {
-  const line = `PATH="$PWD/bin" "$NODE" "$GC" init town ${flags}`
+  const line = `PATH="$PWD/bin" "$NODE" "$GC" init town --no-start ${flags}`
   const env = { ...cleanEnv, SHELL: "/bin/sh", NODE: process.execPath, GC, GC_HOME: join(path, "home") }
   return execFileSync(SCRIPT, ["-qec", line, "/dev/null"], { cwd: path, env, input: typed, encoding: "utf8" })
 }
@@ -21,7 +21,7 @@ const onTerminal = ({ path }: Sandbox, typed: string, flags = ""): string => {
 describe("gc init", () => {
   it("makes a city in which the suggested formula runs", async () => {
     const directory = makeDirectory()
-    expect(await directory.ok("init", "my city")).toContain("gc formula run hello")
+    expect(await directory.ok("init", "--no-start", "my city")).toContain("gc formula run hello")
     expect(await directory.with({ cwd: "my city" }).ok("formula", "run", "hello")).toContain("Hello, world")
   })
 
@@ -40,16 +40,16 @@ describe("gc init", () => {
     expect(await city.gc("init")).toMatchObject({ code: 1, stderr: expect.stringContaining("already a city") })
     expect(existsSync(join(city.path, "pack.toml"))).toBe(false)
 
-    await city.ok("init", "--preserve-existing")
+    await city.ok("init", "--no-start", "--preserve-existing")
     expect(existsSync(join(city.path, "pack.toml"))).toBe(true)
     for (const [name, text] of Object.entries(files)) expect(readFileSync(join(city.path, name), "utf8")).toBe(text)
   })
 
   it("writes nothing for a bad prefix, and explains a path that is a file", async () => {
     const directory = makeDirectory({ file: "" })
-    expect((await directory.gc("init", "new", "--prefix", "a b")).code).toBe(1)
+    expect((await directory.gc("init", "--no-start", "new", "--prefix", "a b")).code).toBe(1)
     expect(existsSync(join(directory.path, "new"))).toBe(false)
-    expect(await directory.gc("init", "file")).toMatchObject({
+    expect(await directory.gc("init", "--no-start", "file")).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("cannot make"),
     })
@@ -70,7 +70,7 @@ describe("gc init", () => {
     const city = makeDirectory({ "bin/claude": "#!/bin/sh\n" })
     const { stderr } = await city
       .with({ env: { PATH: join(city.path, "bin") } })
-      .gc("init", "--providers", "claude,codex")
+      .gc("init", "--no-start", "--providers", "claude,codex")
     expect(stderr).toBe('warning: provider codex is not ready: "codex" is not on the PATH\n')
     expect(snapshot(city.path)["city.toml"]).toContain('permission_mode = "auto-edit"')
     expect(snapshot(city.path)["city.toml"]).not.toContain("unrestricted")
@@ -84,37 +84,42 @@ describe("gc init", () => {
       "old/.beads/x": "",
       "old/agents/a/prompt.md": "Hi",
     })
-    expect(await root.json("init", "new", "--from", "old")).toMatchObject({ city_name: "new", mode: "from" })
+    expect(await root.json("init", "--no-start", "new", "--from", "old")).toMatchObject({
+      city_name: "new",
+      mode: "from",
+    })
     expect(snapshot(join(root.path, "new"))).toEqual({
       "city.toml": config,
       "agents/a/prompt.md": "Hi",
       ".gc/.gitignore": "*\n",
       ".gc/site.toml": 'workspace_name = "new"\n',
     })
-    expect(await root.json("init", "other", "--file", "old/city.toml")).toMatchObject({ city_name: "old" })
+    expect(await root.json("init", "--no-start", "other", "--file", "old/city.toml")).toMatchObject({
+      city_name: "old",
+    })
     expect(snapshot(root.path)["other/city.toml"]).toBe(config)
   })
 
   it("imports a template's pack at its pin, or else leaves nothing", async () => {
     // Here git looks for GitHub's repositories in a local directory, which lacks this one.
     const world = makeWorld()
-    expect((await world.gc("init", "../a/b", "--template", "gastown")).stderr).toContain("cannot import")
+    expect((await world.gc("init", "--no-start", "../a/b", "--template", "gastown")).stderr).toContain("cannot import")
     expect(existsSync(join(world.path, "a"))).toBe(false)
 
     const commit = NAMED_PACKS.get("gastown")!.version.replace("sha:", "")
     const key = createHash("sha256").update(`https://github.com/gastownhall/gascity-packs.git${commit}`).digest("hex")
     const cached = `home/cache/repos/${key}/gastown`
     world.write({ ...packFiles("gastown", "", cached), [`${cached}/agents/mayor/prompt.md`]: "Hi" })
-    expect((await world.json("init", "../a", "--template", "gastown"))["written"]).toContain("packs.lock")
+    expect((await world.json("init", "--no-start", "../a", "--template", "gastown"))["written"]).toContain("packs.lock")
     expect(await world.ok("agent", "list", "--city", "a")).toContain("gastown.mayor")
   })
 
   it("writes nothing in a dry run, for Dolt, or for a config that is wrong", async () => {
     const root = makeDirectory({ "bad.toml": "[workspace]\nprefix = 3\n" })
     const [dry, dolt, bad] = await Promise.all([
-      root.ok("init", "new", "--dry-run"),
-      root.gc("init", "new", "--dolt-port", "1"),
-      root.gc("init", "other", "--file", "bad.toml"),
+      root.ok("init", "--no-start", "new", "--dry-run"),
+      root.gc("init", "--no-start", "new", "--dolt-port", "1"),
+      root.gc("init", "--no-start", "other", "--file", "bad.toml"),
     ])
     expect(dry).toContain(`Would write ${join(root.path, "new/city.toml")}`)
     expect(dolt).toMatchObject({ code: 1, stderr: expect.stringContaining("not kept in Dolt") })

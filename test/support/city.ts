@@ -1,6 +1,6 @@
 // A directory of its own for each test, and the built `gc` to run in it.
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process"
-import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from "node:child_process"
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { inject, onTestFinished } from "vitest"
@@ -39,6 +39,8 @@ export interface Sandbox {
   readonly ok: (...args: ReadonlyArray<string>) => Promise<string>
   /** The parsed output of a command that must succeed, with `--json` added. */
   readonly json: <A = Record<string, unknown>>(...args: ReadonlyArray<string>) => Promise<A>
+  /** For cleaning up, once the test has ended. It gives standard output, and does not mind a failure. */
+  readonly afterwards: (...args: ReadonlyArray<string>) => string
   readonly with: (options: Options) => Sandbox
 }
 
@@ -87,6 +89,9 @@ const sandboxAt = (path: string, options: Options): Sandbox => {
     gc: (...args) => launch(path, options, args).finished,
     ok,
     json: async (...args) => JSON.parse(await ok(...args, "--json")),
+    afterwards: (...args) =>
+      spawnSync(process.execPath, [GC, ...args], { cwd: path, env: { ...cleanEnv, ...options.env }, encoding: "utf8" })
+        .stdout,
     with: (more) => sandboxAt(path, { ...options, ...more, env: { ...options.env, ...more.env } }),
   }
 }
@@ -97,6 +102,8 @@ export const makeDirectory = (files: Files = {}): Sandbox => {
   const home = `${path}-home`
   const sandbox = sandboxAt(path, { env: { GC_HOME: home } })
   onTestFinished(() => {
+    // `gc init` starts one.
+    if (existsSync(join(home, "supervisor", "control.sock"))) sandbox.afterwards("supervisor", "stop", "--wait")
     for (const made of [path, home]) rmSync(made, { recursive: true, force: true, maxRetries: 3 })
   })
   sandbox.write(files)

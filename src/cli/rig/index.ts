@@ -7,6 +7,7 @@ export const rig: Command = command({
     add: async () => (await import("./add.ts")).add,
     list: async () => (await import("./list.ts")).list,
     status: async () => (await import("./status.ts")).status,
+    restart: async () => (await import("./restart.ts")).restart,
     suspend: async () => (await import("./change.ts")).suspend,
     resume: async () => (await import("./change.ts")).resume,
     remove: async () => (await import("./change.ts")).remove,
