@@ -91,7 +91,13 @@ const buildTools = (stage) => {
 const buildLibrary = async (stage) => {
   await esbuild.build({
     ...common,
-    entryPoints: fs.readdirSync(path.join(root, "src")).flatMap((name) => (name.endsWith(".ts") ? `src/${name}` : [])),
+    // All in one directory, since shared code finds the tools and packs from where it is.
+    entryPoints: {
+      index: "src/index.ts",
+      effect: "src/effect.ts",
+      testing: "src/testing.ts",
+      city: "src/city/index.ts",
+    },
     format: "esm",
     splitting: true,
     packages: "external",

@@ -21,6 +21,8 @@ export {
   type Session,
   type SessionSpec,
 } from "./adapters/runtimes/layer.ts"
+export { cityLayer, type CityLayerOptions } from "./city/index.ts"
+export { Orders, type OrdersService } from "./city/orders/service.ts"
 export { Ledger } from "./engine/ledger.ts"
 export { Processes } from "./engine/processes.ts"
 export { Store } from "./engine/store.ts"

@@ -12,11 +12,11 @@ export const withChildren = (workflows: ReadonlyArray<Runnable>): Array<Runnable
 /** These workflows and their children, each with other handlers. */
 export const adapt = (
   workflows: ReadonlyArray<Runnable>,
-  change: (handlers: Handlers, task: string) => Handlers,
+  change: (handlers: Handlers, task: string, workflow: Runnable) => Handlers,
 ): Array<Runnable> =>
   withChildren(workflows).map((workflow) => {
     const before = workflow[definitionOf]()
-    const after = { ...before, children: [], handlers: change(before.handlers, before.handled.task) }
+    const after = { ...before, children: [], handlers: change(before.handlers, before.handled.task, workflow) }
     return { name: workflow.name, [definitionOf]: () => after }
   })
 

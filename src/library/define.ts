@@ -3,6 +3,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec"
 import { andThen } from "../base/awaitable.ts"
 import { bindLimit } from "../engine/limiter.ts"
 import { bundleOf, compilePlan } from "../formula/index.ts"
+import { withAgentCheck } from "./agent.ts"
 import { type Definition, type Prepared, taskOf } from "./definition.ts"
 import { millisIn } from "./duration.ts"
 import { limitsIn, namedTerms } from "./limits.ts"
@@ -20,8 +21,9 @@ const payloadSchemas = (steps: ReadonlyArray<AnyStep>): Definition["payloads"] =
 export const define = (
   name: string,
   options: WorkflowOptions<StandardSchemaV1>,
-  steps: ReadonlyArray<AnyStep>,
+  written: ReadonlyArray<AnyStep>,
 ): Definition => {
+  const steps = written.map(withAgentCheck)
   checkOptions(`Workflow "${name}"`, options, ["input", "version", "timeout", "concurrency", "rate"])
   const task = taskOf(name, options.version)
   const lowered = steps.map(lower)
@@ -48,6 +50,7 @@ export const define = (
     handled: { task, steps: "all" },
     usesCommands: false,
     children: steps.flatMap(({ child }) => child ?? []),
+    agents: new Map(steps.flatMap(({ id, options: { agent } }) => (agent === undefined ? [] : [[id, agent]]))),
     named: [
       ...namedTerms("runs", runLimits),
       ...namedTerms(

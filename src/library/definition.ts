@@ -14,6 +14,8 @@ export interface Definition {
   readonly usesCommands: boolean
   /** The workflows that its steps start. */
   readonly children: ReadonlyArray<Runnable>
+  /** The agent of each step that is for one, by the step's id. */
+  readonly agents: ReadonlyMap<string, string>
   /** Its limits that are shared by name, each in words. */
   readonly named: ReadonlyArray<readonly [name: string, terms: string]>
   /** The gates that have a schema. */
@@ -41,6 +43,9 @@ export interface Runnable<Input = never, Outputs = unknown> {
   /** Only for type inference. */
   readonly "~types"?: { readonly input: (input: Input) => void; readonly outputs: Outputs }
 }
+
+/** The hidden step that works out a step's condition, wait, items or task. */
+export const preludeIdOf = (id: string): string => `${id}-before`
 
 /** What graphile-worker allows in the name of a task. */
 const LONGEST_TASK = 128

@@ -72,14 +72,14 @@ export interface Engine extends Scheduling, History {
 }
 
 /** Rejects with the error itself, not with Effect's wrapper around it. */
-const run = async <A>(effect: Effect.Effect<A, GcError>): Promise<A> => {
+export const run = async <A>(effect: Effect.Effect<A, GcError>): Promise<A> => {
   const exit = await Effect.runPromiseExit(effect)
   if (Exit.isFailure(exit)) throw Cause.squash(exit.cause)
   return exit.value
 }
 
 /** Acquires something, and gives it with the function that releases it. */
-const acquire = async <A>(effect: Effect.Effect<A, GcError, Scope.Scope>): Promise<[A, () => Promise<void>]> => {
+export const acquire = async <A>(effect: Effect.Effect<A, GcError, Scope.Scope>): Promise<[A, () => Promise<void>]> => {
   const scope = Effect.runSync(Scope.make())
   let closing: Promise<void> | undefined
   const release = (): Promise<void> => (closing ??= run(Scope.close(scope, Exit.void)))
@@ -116,6 +116,8 @@ const introduce = (workflows: ReadonlyArray<Runnable>): Effect.Effect<void, GcEr
 export const openEngineOn = async (
   layer: Layer.Layer<WorkServices, GcError>,
   options: EngineOptions,
+  /** What a city sets for every worker on its store. */
+  imposed: Pick<WorkOptions, "retention" | "variables"> = {},
 ): Promise<Engine> => {
   checkOptions("openEngine", options, ["store", "workflows", "logger", "retention", "telemetry", "clock"])
   if (options.logger !== undefined && typeof options.logger?.warn !== "function")
@@ -166,7 +168,7 @@ export const openEngineOn = async (
       checkOptions("work", workOptions, ["concurrency", "leaseMs", "graceMs", "commands"])
       if (closing) throw new Refusal("closed", "The engine is closed.")
       const starting = acquire(
-        Effect.provide(work({ commands, ...workOptions, handlers, logger, retention }), services),
+        Effect.provide(work({ commands, ...workOptions, handlers, logger, retention, ...imposed }), services),
       ).then(([, stop]) => stop)
       workers.add(starting)
       const stop = await starting.catch((error: unknown) => {

@@ -49,6 +49,7 @@ const formulaOf = (bundle: Bundle, task: string, steps: ReadonlyMap<string, Form
     handled: { task, steps: [...steps.keys()] },
     usesCommands: true,
     children: [],
+    agents: new Map(),
     named: [],
     payloads: [],
     prepare(input) {

@@ -4,24 +4,27 @@ import { Key } from "../base/keys.ts"
 import { BAD_PAYLOAD } from "../engine/control/gate.ts"
 import type { Prelude } from "../engine/control/prelude.ts"
 import { type CheckContext, type CheckVerdict, HardFailure, type StepContext } from "../engine/worker/handler.ts"
-import type { Runnable } from "./definition.ts"
+import { briefOf } from "./agent.ts"
+import { preludeIdOf, type Runnable } from "./definition.ts"
 import { type Duration, millisIn, timeOf } from "./duration.ts"
 import { type KeyedLimit, limitsIn } from "./limits.ts"
 import { checkOptions } from "./options.ts"
 import { validate } from "./schema.ts"
 import { newRun } from "./start.ts"
-import type { GateOptions, Known, MapOptions, Placement } from "./steps.ts"
+import type { AgentOptions, GateOptions, Known, MapOptions, Placement } from "./steps.ts"
 
 type Handler = (context: StepContext) => unknown
 type AnyGate = Partial<Extract<GateOptions, { type: "signal" | "human" }>>
 
 export interface AnyStep {
-  readonly kind: "step" | "sleep" | "map" | "mapChild" | "child" | "finally"
+  readonly kind: "step" | "agent" | "sleep" | "map" | "mapChild" | "child" | "finally"
   readonly id: string
-  readonly options: Placement & MapOptions
+  readonly options: Placement & MapOptions & Partial<AgentOptions>
   /** For a child, it gives the input. */
   readonly handler: Handler
   readonly items?: ((context: Known) => unknown) | undefined
+  /** For an agent, it gives the task. */
+  readonly describe?: ((context: Known) => unknown) | undefined
   readonly child?: Runnable | undefined
   readonly check?: {
     readonly options: { readonly maxAttempts: number }
@@ -42,6 +45,7 @@ const OPTIONS: Readonly<Record<AnyStep["kind"], ReadonlyArray<string>>> = {
   step: [...PLACEMENT, ...ATTEMPTS],
   finally: [...PLACEMENT, ...ATTEMPTS],
   map: [...PLACEMENT, ...ATTEMPTS],
+  agent: [...PLACEMENT, "agent", "output", "maxAttempts"],
   sleep: PLACEMENT,
   child: PLACEMENT,
   mapChild: [...PLACEMENT, "concurrency"],
@@ -69,6 +73,9 @@ const checkStep = (step: AnyStep): void => {
   if (gate && !["timer", "signal", "human"].includes(gate.type!)) throw refuse('a gate is "timer", "signal" or "human"')
   if (gate && gate.timeout === undefined && (options.gate!.type === "timer" || gate.onTimeout))
     throw refuse("its gate needs a timeout")
+  if (kind === "agent" && (typeof options.agent !== "string" || options.agent.trim() === ""))
+    throw refuse('it needs the name of an agent, as in { agent: "reviewer" }')
+  if (kind === "agent" && gate?.payload) throw refuse("an agent is not given its gate's payload")
   const { concurrency: width } = options
   if (kind === "mapChild" && typeof width === "object")
     throw refuse("give the child workflow that limit, or a number here")
@@ -79,7 +86,7 @@ const checkStep = (step: AnyStep): void => {
 const preludeOf = (step: AnyStep): Handler | undefined => {
   const { id, items, options } = step
   const wait = options.gate?.timeout
-  if (!options.if && !items && typeof wait !== "function") return undefined
+  if (!options.if && !items && !step.describe && typeof wait !== "function") return undefined
   return async (context): Promise<Prelude> => {
     if (options.if && !(await options.if(context))) return { skip: true }
     const time = typeof wait === "function" ? await wait(context) : undefined
@@ -90,6 +97,7 @@ const preludeOf = (step: AnyStep): Handler | undefined => {
       waitUntil: time instanceof Date ? timeOf(what, time) : undefined,
       waitMs: typeof wait !== "function" || time instanceof Date ? undefined : millisIn(what, time!, -Infinity),
       items: list as Prelude["items"],
+      brief: step.describe && briefOf(step, await step.describe(context)),
     }
   }
 }
@@ -140,7 +148,7 @@ export const lower = (step: AnyStep): Lowered => {
     ),
   }
   const prelude = preludeOf(step)
-  const [preludeId, innerId] = [`${id}-before`, `${id}-work`]
+  const [preludeId, innerId] = [preludeIdOf(id), `${id}-work`]
   // A formula's step cannot have both `retry` and `check`, so such a step becomes a check around a child that retries.
   const isSplit = check !== undefined && work.retry !== undefined
   const document = defined({

@@ -80,6 +80,22 @@ export interface MapOptions<Input = unknown, Exhausted = RetryOptions["onExhaust
   readonly concurrency?: number | Limits<Input>["concurrency"]
 }
 
+export interface AgentOptions<Schema = StandardSchemaV1> {
+  /** As `gc sling` names it: `reviewer`, `shop/claude`. */
+  readonly agent: string
+  /** Checks and types the `gc.output_json` that the agent closes the step with. What it refuses is done again. */
+  readonly output?: Schema
+  /** How often the agent may try, unless it reports a hard failure. Default 3 with `output`, and otherwise 1. */
+  readonly maxAttempts?: number
+}
+
+/** An agent's output is stored as it was written, so a schema's defaults and transforms do not apply. */
+export type Reported<Schema> = [Schema] extends [never]
+  ? unknown
+  : Schema extends StandardSchemaV1
+    ? StandardSchemaV1.InferInput<Schema>
+    : never
+
 export type Flat<T> = { [K in keyof T]: T[K] } & {}
 
 export type Needed<Outputs, Need extends keyof Outputs, W> = Flat<

@@ -59,6 +59,25 @@ export interface Workflow<Given = unknown, Input = unknown, Outputs = object> ex
     >
   >
 
+  /** A step that one of a city's agents does. `description` gives its task. See `gascity-ts/city`. */
+  agent<
+    const Id extends string,
+    const Need extends keyof Outputs & string = never,
+    W extends S.When = "passed",
+    If extends Awaitable<boolean> = never,
+    Result extends S.OnTimeout = "fail",
+    Schema extends StandardSchemaV1 = never,
+  >(
+    id: Id,
+    options: Placed<Input, Outputs, Need, W, If, Result> & S.AgentOptions<Schema>,
+    description: (context: Sees<Input, Outputs, Need, W>) => Awaitable<string>,
+  ): CheckableWorkflow<
+    Given,
+    Input,
+    Outputs & S.Added<Id, S.Reported<Schema>, W | Result, If>,
+    CheckContext<Input, S.Needed<Outputs, Need, W>, S.Reported<Schema>>
+  >
+
   /** A step that only waits. It holds no worker while it does. */
   sleep<const Id extends string, const Need extends keyof Outputs & string = never, W extends S.When = "passed">(
     id: Id,
@@ -150,6 +169,13 @@ class Builder {
     return this.add({ kind: "step", id, options, handler }, "() => …", handler)
   }
 
+  agent(id: string, options: AnyStep["options"], describe: AnyStep["describe"]): Builder {
+    const handler = (): never => {
+      throw this.misuse(`step "${id}" is for an agent`)
+    }
+    return this.add({ kind: "agent", id, options, describe, handler }, "() => description", describe)
+  }
+
   sleep(id: string, options: AnyStep["options"], time: S.WaitTime): Builder {
     if (time === undefined) throw this.misuse(`sleep "${id}" needs options and a time: sleep("${id}", {}, "1h")`)
     return this.add(
@@ -191,7 +217,7 @@ class Builder {
   }
 
   check(options: { readonly maxAttempts: number }, judge: NonNullable<AnyStep["check"]>["judge"]): Builder {
-    if (this.last?.step.kind !== "step" || this.last.step.check)
+    if ((this.last?.step.kind !== "step" && this.last?.step.kind !== "agent") || this.last.step.check)
       throw this.misuse("check() must directly follow the step that it judges")
     if (typeof judge !== "function")
       throw this.misuse("check() needs options and a function: check({ maxAttempts: 3 }, () => …)")

@@ -12,7 +12,7 @@ import {
   revise,
   type StepBead,
 } from "../bead.ts"
-import { isPrelude, readPrelude } from "../control/prelude.ts"
+import { handToAgent, isPrelude, readPrelude } from "../control/prelude.ts"
 import { isBlocking } from "../edge.ts"
 import { EventType } from "../event.ts"
 import type { Draft } from "../ledger/draft.ts"
@@ -65,6 +65,7 @@ export const close = (draft: Draft, open: Bead, metadata?: Metadata, reason?: st
   if (!inRun(bead)) return
   if (isScheduledWisp(bead)) draft.agenda.push(bead.id)
   if (barsTheWay(bead)) skipDependents(draft, bead)
+  else if (isPrelude(bead)) handToAgent(draft, bead)
   if (bead.step.owner !== undefined) reportToOwner(draft, draft.step(bead.step.owner), bead)
 }
 

@@ -132,7 +132,8 @@ const beadOf = (draft: Draft, site: Site, plan: PlanStep, id: string, step: Step
   const { action } = plan
   const molecule = root.step.action.kind === "molecule"
   const isWork = action.kind === "work"
-  const task = taskOf(run, step)
+  // In a builder's run, only the iterations of a step that was handed to an agent have a route.
+  const task = site.route && run.settings.handlers?.steps === "all" ? null : taskOf(run, step)
   if (isWork && step.limits && task === null)
     throw new Refusal(
       "invalid_argument",

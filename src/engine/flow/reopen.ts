@@ -112,7 +112,8 @@ const reopened = (draft: Draft, bead: StepBead, isOutermost: boolean): StepBead 
     },
     // It goes back to the pool that it was routed to, not to the session that had it.
     assignee: [undefined, bead.assignee].includes(bead.metadata[Key.routedTo]) ? bead.assignee : "",
-    task: taskOf(draft.run(bead.runId), bead.step),
+    task:
+      bead.step.handler !== undefined && bead.metadata[Key.routedTo] ? null : taskOf(draft.run(bead.runId), bead.step),
     updatedAt: Math.max(draft.now, bead.updatedAt + 1),
     closedAt: null,
     deferUntil: stopping === undefined ? null : bead.closedAt! + STOPPING_MS,

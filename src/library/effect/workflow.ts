@@ -66,6 +66,25 @@ export interface Workflow<Given = unknown, Input = unknown, Outputs = object, R 
     >
   >
 
+  agent<
+    const Id extends string,
+    const Need extends keyof Outputs & string = never,
+    W extends S.When = "passed",
+    If extends Awaitable<boolean> = never,
+    Result extends S.OnTimeout = "fail",
+    Schema extends StandardSchemaV1 = never,
+  >(
+    id: Id,
+    options: Placed<Input, Outputs, Need, W, If, Result> & S.AgentOptions<Schema>,
+    description: (context: Sees<Input, Outputs, Need, W>) => Awaitable<string>,
+  ): CheckableWorkflow<
+    Given,
+    Input,
+    Outputs & S.Added<Id, S.Reported<Schema>, W | Result, If>,
+    R,
+    CheckContext<Input, S.Needed<Outputs, Need, W>, S.Reported<Schema>>
+  >
+
   sleep<const Id extends string, const Need extends keyof Outputs & string = never, W extends S.When = "passed">(
     id: Id,
     options: Omit<Placed<Input, Outputs, Need, W, Awaitable<boolean>, never>, "gate">,

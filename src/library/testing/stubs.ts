@@ -2,7 +2,8 @@ import type { Awaitable } from "../../base/awaitable.ts"
 import { Refusal } from "../../base/errors.ts"
 import { didYouMean } from "../../base/suggest.ts"
 import { type Handlers, HardFailure, type ItemContext, type StepContext } from "../../engine/worker/handler.ts"
-import { definitionOf, type Runnable } from "../definition.ts"
+import { rebriefing } from "../agent.ts"
+import { definitionOf, preludeIdOf, type Runnable } from "../definition.ts"
 
 type StubContext<Input> = StepContext<Input> & Partial<Pick<ItemContext, "item" | "index">>
 
@@ -33,7 +34,7 @@ export class Stubbing {
   }
 
   stub(workflow: Runnable, stubs: object): void {
-    const { handled, handlers } = workflow[definitionOf]()
+    const { handled, handlers, agents } = workflow[definitionOf]()
     const own = this.byTask.get(handled.task)
     if (!own) throw new Refusal("not_found", `"${workflow.name}" is not among this engine's workflows.`)
     const entries = Object.entries(stubs as Record<string, Handler>)
@@ -46,6 +47,11 @@ export class Stubbing {
     for (const [id, stub] of entries) {
       own.stubbed.add(id)
       own.steps.set(id, stub)
+      if (agents.has(id))
+        own.steps.set(
+          preludeIdOf(id),
+          rebriefing(handlers, id, () => undefined),
+        )
       // A step with both a retry and a check does its work in a step inside it.
       if (handlers.checks.has(id) && own.steps.has(`${id}-work`))
         own.steps.set(`${id}-work`, (context) => stub(Object.assign(context, { stepId: id })))
