@@ -8,6 +8,7 @@ import { type Command, Globals, command } from "../frontend/command.ts"
 
 export const thread: Command = command({
   summary: "Serve one city, as a thread of the supervisor",
+  examples: ["gc supervisor city /srv/town"],
   args: { path: argument.required("path") },
   ownsSignals: true,
   run: ({ path }) =>
