@@ -49,7 +49,7 @@ it("prints JSON that meets upstream's schema, and nothing on stderr, for every c
     validate((await resolve(root, line.split(" "))).path.join("/"), [...line.split(" "), ...more])
   const together = (...lines: ReadonlyArray<string>) => Promise.all(lines.map((line) => check(line)))
 
-  await check("init --name shop --default-provider claude")
+  await check("init --name shop --default-provider claude --no-start")
   await together("version", "formula list", "formula show mol-do-work", "hook worker --claim", "order check")
   await together("config show", "config explain --provider claude", "lint .", "import status", "prime worker")
   const [a, b, c] = await Promise.all([create(city, "A", "--notes", "n"), create(city, "B"), create(city, "C")])
@@ -81,7 +81,11 @@ it("prints JSON that meets upstream's schema, and nothing on stderr, for every c
   await together("rig add api --name api", "agent add --name helper")
   await together("rig suspend api", "agent list", "rig list")
   await together("agent suspend helper", "rig status api")
-  for (const line of ["rig resume api", "agent resume helper", "rig remove api", "suspend", "resume"]) await check(line)
+  for (const line of ["rig resume api", "agent resume helper", "rig remove api", "suspend"]) await check(line)
+  // While the city is suspended, so that no agent starts.
+  await together("supervisor start", "register", "start")
+  await together("status", "cities", "cities list", "reload", "supervisor status", "supervisor reload")
+  for (const line of ["restart", "unregister", "stop", "supervisor stop --wait", "resume"]) await check(line)
 
   expect((await builtWithSchemas()).filter((name) => !covered.has(name))).toEqual([])
 })

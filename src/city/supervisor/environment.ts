@@ -33,7 +33,7 @@ export const basicsOf = (env: NodeJS.ProcessEnv): Variables => where(env, (name)
 export const withSecretsFile = (home: string, env: Variables): Variables => {
   const file = join(home, "secrets.env")
   const text = existsSync(file) ? readFileSync(file, "utf8").replace(/^\uFEFF/, "") : ""
-  return { ...withoutCaller(parseEnv(text) as Variables), ...env, GC_HOME: home }
+  return { ...withoutCaller(parseEnv(text)), ...env, GC_HOME: home }
 }
 
 /**
