@@ -1,7 +1,7 @@
 // What the commands that edit a city's files share.
-import type * as Effect from "effect/Effect"
+import * as Effect from "effect/Effect"
 import * as flag from "./frontend/flag.ts"
-import { print, printResult } from "./output.ts"
+import { print, printError, printResult } from "./output.ts"
 
 export const EDIT_FLAGS: { readonly dryRun: flag.Flag<boolean>; readonly json: flag.Flag<boolean> } = {
   dryRun: flag.boolean("--dry-run", "List the files that would be written, and write none"),
@@ -32,6 +32,11 @@ export const reportEdit = (
     ? print(wouldWrite(files))
     : reportDone(json, { command, message, fields: { ...fields, dry_run: dryRun, files } })
 
-/** The result of a command that changes no file of the city's. */
-export const reportDone = (json: boolean, { command, message, fields }: Omit<Report, "files">): Effect.Effect<void> =>
-  json ? printResult({ command, action: command.split(" ").at(-1), message, ...fields }) : print(message)
+/** The result of a command that changes no file of the city's. Its warnings go in the JSON, or to standard error. */
+export const reportDone = (
+  json: boolean,
+  { command, message, fields, warnings }: Omit<Report, "files"> & { readonly warnings?: ReadonlyArray<string> },
+): Effect.Effect<void> =>
+  json
+    ? printResult({ command, action: command.split(" ").at(-1), message, warnings, ...fields })
+    : Effect.zipRight(Effect.forEach(warnings ?? [], printError), print(message))

@@ -1,10 +1,12 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs"
 import { join } from "node:path"
-import { describe, expect, it } from "vitest"
+import { describe, expect, it, onTestFinished } from "vitest"
 import { lacksTmux } from "../runtimes/stage.ts"
+import { proxyTo } from "../stores/proxy.ts"
 import { makeCity, makeDirectory } from "../support/city.ts"
 import { eventually } from "../support/engine.ts"
 import { snapshot } from "../support/snapshot.ts"
+import { SERVERS } from "../support/stores.ts"
 import { withSupervisor } from "../support/supervisor.ts"
 import { isRunning } from "../support/workers.ts"
 import { type Status, keeper, pidsIn, result, town, variablesIn } from "./town.ts"
@@ -89,7 +91,7 @@ describe("a city under the supervisor", () => {
       city.ok("cities"),
     ])
     expect([good.running, bad.running, isRunning(agent)]).toEqual([true, false, true])
-    expect(good.health.signals.join()).toMatch(/reload was refused.*city\.toml:9:/)
+    expect(good.health.signals.join()).toMatch(/last good one is in use.*city\.toml:9:/)
     expect(bad.health.signals.join()).toContain("cannot be served")
     expect(cities).toMatch(/^down: .*\[redacted\]/m)
 
@@ -128,5 +130,45 @@ describe("a city under the supervisor", () => {
     expect([stop.code, unregister.code, reload.code]).toEqual([0, 1, 1])
     expect(snapshot(city.path)).toEqual(before)
     expect([city, broken].filter(({ path }) => existsSync(`${path}-home`))).toEqual([])
+  })
+})
+
+describe("a rig's sessions", () => {
+  it("show in its status, with why one agent cannot start, and are restarted alone", async () => {
+    const agent = (name: string, more: string): string =>
+      `[[agent]]\nname = "${name}"\ndir = "shop"\nmin_active_sessions = 1\nstart_command = 'echo $$ >> pids; exec sleep 600'\n${more}\n`
+    const more = `[[rigs]]\nname = "shop"\npath = "shop"\n${agent("clerk", "")}${agent("dud", "pre_start = ['echo no shelf >&2; exit 1']")}`
+    const { city } = withSupervisor(makeDirectory({ ...town(".", "subprocess", more), "shop/README": "" }))
+    expect((await city.gc("start")).stderr).toMatch(/shop\/dud .*no shelf/s)
+    const [outside, clerk] = await Promise.all([keeper(city), keeper(city, "shop")])
+    expect(await result(city, "rig status", "shop")).toMatchObject({
+      agents: [
+        { qualified_name: "shop/clerk-1", status: "running", session_id: expect.any(String) },
+        { template: "shop/dud" },
+      ],
+      signals: [expect.stringContaining("no shelf")],
+    })
+    await city.ok("rig", "restart", "shop")
+    await keeper(city, "shop", 2)
+    expect([outside, clerk].map(isRunning)).toEqual([true, false])
+  })
+})
+
+describe.each(SERVERS)("a city on $name", (kind) => {
+  it("is served from a URL that only gc start had, and its agents are stopped while the server is away", async () => {
+    const proxy = await proxyTo(await kind.fresh())
+    const files = town(".", "subprocess", '[storage]\nurl = "$STORE"\n')
+    const { city, kill } = withSupervisor(makeDirectory(files).with({ env: { STORE: proxy.url } }))
+    // Cleaning up blocks this process, in which the proxy runs.
+    onTestFinished(() => city.write(town()))
+    await city.ok("start")
+    const agent = await keeper(city)
+    expect(await result(city, "status")).toMatchObject({ running: true, beads: { beads_store: kind.name } })
+    await kill()
+    proxy.cut()
+    const [status, stop] = await Promise.all([result(city, "status"), city.gc("stop", "--force")])
+    expect(status).toMatchObject({ partial: true, health: { usable: false } })
+    expect(stop).toMatchObject({ code: 0, stderr: expect.stringContaining("stays claimed") })
+    expect(isRunning(agent)).toBe(false)
   })
 })

@@ -7,14 +7,18 @@ import { defaultStore } from "../workspace.ts"
 
 export interface Outlook {
   readonly address: string
+  /** How many sessions it has with no work to do. */
+  readonly atOnce: number
   /** In words. */
   readonly plan: string
   /** Why a session of it could not start. */
   readonly problem: string | undefined
 }
 
-const planOf = ({ suspension, absence, named, min, max }: Policy): string => {
-  const atOnce = Math.min(max, Math.max(min, named.filter(({ always }) => always).length))
+const atOnceOf = ({ suspension, absence, named, min, max }: Policy): number =>
+  (suspension ?? absence) ? 0 : Math.min(max, Math.max(min, named.filter(({ always }) => always).length))
+
+const planOf = ({ suspension, absence, max }: Policy, atOnce: number): string => {
   const limit = max > Math.max(atOnce, 1) && max < Infinity ? `, up to ${max}` : ""
   if (suspension ?? absence) return `stays stopped: ${suspension ?? absence}`
   if (max === 0) return "stays stopped: max_active_sessions is 0"
@@ -39,6 +43,7 @@ export const outlook = (roster: Roster, env: NodeJS.ProcessEnv): Array<Outlook> 
   return roster.agents.map((agent) => {
     const policy = agents.get(agent.address)!
     const problem = (policy.suspension ?? policy.absence) ? undefined : problemOf(roster, agent, env)
-    return { address: agent.address, plan: planOf(policy), problem }
+    const atOnce = atOnceOf(policy)
+    return { address: agent.address, atOnce, plan: planOf(policy, atOnce), problem }
   })
 }

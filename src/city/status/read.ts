@@ -12,6 +12,7 @@ import { type Roll, hostOf, readCensus, servingHosts } from "../sessions/read.ts
 import { findSupervisor, within } from "../supervisor/launch.ts"
 import type { CityState } from "../supervisor/protocol.ts"
 import { type AgentStatus, agentStatuses } from "./agents.ts"
+import { configError } from "./config.ts"
 
 export interface Stored {
   readonly roll: Roll
@@ -49,10 +50,11 @@ export interface CityStatus {
 
 const [SUPERVISOR_MS, STORE_MS] = [3000, 10_000]
 
-const signalsOf = (served: CityState | undefined): Array<string> => {
-  if (!served?.error) return []
-  if (served.state === "running")
-    return [`the last reload was refused, so the config before it is in use: ${served.error}`]
+const signalsOf = (path: string, served: CityState | undefined, { running }: Controller): Array<string> => {
+  if (!served?.error) {
+    const error = configError(path)
+    return error ? [`the config has an error${running ? ", so the last good one is in use" : ""}: ${error}`] : []
+  }
   const when =
     served.retryAt === undefined ? "now" : `in ${Math.max(1, Math.ceil((served.retryAt - Date.now()) / 1000))}s`
   return [`the city cannot be served, and is tried again ${when}: ${served.error}`]
@@ -89,7 +91,7 @@ export const readCityStatus = <R>(
       controller,
       store: found?.name,
       agents: found ? agents : agents.map((agent) => ({ ...agent, state: "unknown" })),
-      signals: signalsOf(served),
+      signals: signalsOf(path, served, controller),
       unread: [...unread],
     }
   })

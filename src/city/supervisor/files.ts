@@ -5,7 +5,7 @@ import { Refusal, messageOf } from "../../base/errors.ts"
 
 export const registryFile = (home: string): string => join(home, "cities.toml")
 export const logFile = (home: string): string => join(home, "supervisor.log")
-export const privateDirectory = (home: string): string => join(home, "supervisor")
+const privateDirectory = (home: string): string => join(home, "supervisor")
 /** Not `supervisor.sock`, where upstream's supervisor speaks another protocol. */
 export const socketFile = (home: string): string => join(privateDirectory(home), "control.sock")
 

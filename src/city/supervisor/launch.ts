@@ -72,7 +72,7 @@ export const launchSupervisor = (self: Self, env: Variables, handover: Handover)
   })
 
 /** Waits until this supervisor has ended, even if another has already taken its place. */
-export const outlive = (home: string, { pid }: Supervisor): Effect.Effect<void, GcError> =>
+const outlive = (home: string, { pid }: Supervisor): Effect.Effect<void, GcError> =>
   Effect.asVoid(ask(home, "wait", { pid }))
 
 /** The running supervisor, after waiting out one that is stopping. */
@@ -92,20 +92,22 @@ export const retire = (home: string, { pid }: Supervisor): Effect.Effect<Handove
     return handover
   })
 
-/** Ends every city's sessions, and then the supervisor. Without `waitMs` it only asks. Gives the one that ran. */
+/**
+ * Ends every city's sessions, and then the supervisor. Without `waitMs` it only asks. Gives why some sessions may
+ * not have ended, or nothing if no supervisor was running.
+ */
 export const stopSupervisor = (
   home: string,
   waitMs: number | undefined,
-): Effect.Effect<Supervisor | undefined, GcError> =>
+): Effect.Effect<ReadonlyArray<string> | undefined, GcError> =>
   Effect.gen(function* () {
     const found = yield* findSupervisor(home)
     if (!found) return undefined
-    const asked = ask(home, "shutdown", { wait: waitMs !== undefined })
-    if (waitMs === undefined) return yield* Effect.as(asked, found)
-    yield* within(
-      Effect.zipRight(asked, outlive(home, found)),
+    const asked = Effect.map(ask(home, "shutdown", { wait: waitMs !== undefined }), (problems) => problems ?? [])
+    if (waitMs === undefined) return yield* asked
+    return yield* within(
+      Effect.zipLeft(asked, outlive(home, found)),
       waitMs,
       `the supervisor (pid ${found.pid}) is still stopping`,
     )
-    return found
   })

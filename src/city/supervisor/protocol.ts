@@ -6,7 +6,7 @@ import type { Registration } from "./registry.ts"
 
 export interface CityState extends Registration {
   readonly state: "starting" | "running" | "failed" | "stopping"
-  /** Why it failed or, if it is running, why its last reload was refused. */
+  /** Why it last failed. */
   readonly error?: string | undefined
   /** When a failed city is next tried, in milliseconds since 1970. */
   readonly retryAt?: number | undefined
@@ -27,11 +27,11 @@ export interface Calls {
   handover(request: { pid: number }): Handover
   /** Not answered by the supervisor with this pid, so the connection ends when that does. */
   wait(request: { pid: number }): object
-  /** Ends the sessions, and then the supervisor. */
-  shutdown(request: { wait: boolean }): object
+  /** Ends the sessions, and then the supervisor. If it is to wait, it says which may not have ended. */
+  shutdown(request: { wait: boolean }): Array<string>
   /** Brings what is served in line with the registry, and gives the errors of its cities. */
   reconcile(request: object): Array<string>
-  start(request: Registration & { env: Variables | undefined; restart: boolean }): object
+  start(request: Registration & { env: Variables | undefined; restart: boolean }): { hasOtherPath: boolean }
   /** `stopped` is false if the city was not running here, which leaves its sessions to the caller. */
   stop(request: { path: string; graceMs: number | undefined }): { stopped: boolean }
   reload(request: { path: string; soft: boolean; wait: boolean }): Reloaded
@@ -56,7 +56,7 @@ export const failureOf = (error: unknown): Failure => {
   return { message, code: error instanceof Refusal ? error.code : "conflict" }
 }
 
-export const errorOf = ({ message, code, diagnostics }: Failure): GcError =>
+const errorOf = ({ message, code, diagnostics }: Failure): GcError =>
   diagnostics ? new InvalidInput(diagnostics) : code ? new Refusal(code, message) : new StoreError(message)
 
 export const valueOf = <A>(reply: Reply<A>): A => {

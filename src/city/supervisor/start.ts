@@ -1,11 +1,8 @@
 // Starting a city under the supervisor.
 import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
-import type { Diagnostic } from "../../base/diagnostic.ts"
-import { type GcError, InvalidInput, Refusal } from "../../base/errors.ts"
+import { type GcError, Refusal } from "../../base/errors.ts"
 import type { Processes } from "../../engine/processes.ts"
-import type { Roster } from "../config/agents.ts"
-import { checkCity } from "../config/check/city.ts"
 import { type City, readCity } from "../config/city.ts"
 import { compose } from "../config/composition.ts"
 import { Settings } from "../config/settings.ts"
@@ -17,18 +14,6 @@ import type { Handover } from "./protocol.ts"
 import { readRegistry, refuseTakenName } from "./registry.ts"
 import { ask } from "./socket.ts"
 import type { Self } from "./supervise.ts"
-
-export interface Checked {
-  readonly roster: Roster
-  readonly warnings: ReadonlyArray<Diagnostic>
-}
-
-export const checkedCity = (path: string): Checked => {
-  const { roster, diagnostics } = checkCity(path)
-  const errors = diagnostics.filter(({ severity }) => severity === "error")
-  if (!roster || errors.length > 0) throw new InvalidInput(errors)
-  return { roster, warnings: diagnostics }
-}
 
 /** Fetches the packs that the city lacks. */
 export const fetchMissing = (path: string): Effect.Effect<void, GcError, Processes> =>
@@ -53,8 +38,7 @@ export interface Started {
   readonly name: string
   readonly pid: number
   readonly wasRunning: boolean
-  /** The version of the supervisor that was replaced. */
-  readonly replaced: string | undefined
+  readonly warnings: ReadonlyArray<string>
 }
 
 /** The next supervisor would know nothing of a store that one command named, and would serve another. */
@@ -109,5 +93,13 @@ export const startCity = (self: Self, request: StartRequest): Effect.Effect<Star
     )
     if (!answer) return yield* new Refusal("closed", 'the supervisor ended. See "gc supervisor logs".')
     const wasRunning = found?.cities.some((one) => one.path === path && one.state === "running") ?? false
-    return { name, pid, wasRunning, replaced: old?.build }
+    // Whoever starts a running city has most likely mended what kept an agent from starting.
+    if (wasRunning && !restart) yield* ask(home, "reload", { path, soft: false, wait: true })
+    const warnings = [
+      ...(old ? [`Replaced the supervisor, which was gc ${old.build}.`] : []),
+      ...(answer.hasOtherPath
+        ? ['warning: the city keeps the PATH that it was started with. "gc restart" gives it this one.']
+        : []),
+    ]
+    return { name, pid, wasRunning, warnings }
   })

@@ -3,6 +3,7 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { type GcError, Refusal, messageOf } from "../../base/errors.ts"
+import { hostOf } from "../sessions/read.ts"
 import { takeControl } from "./control.ts"
 import { withSecretsFile, withoutCaller } from "./environment.ts"
 import type { Handlers, Handover } from "./protocol.ts"
@@ -91,19 +92,23 @@ export const supervise = (self: Self, { handover, log, ready }: Supervision): Ef
       shutdown: async ({ wait }) => {
         log("asked to stop, with every city's sessions")
         stopping = true
-        const stopped = errorsOf([...tenants.values()].map((tenant) => [tenant, tenant.stop(undefined)]))
+        const stop = async (tenant: Tenant): Promise<void> => {
+          const wasListed = tenant.state !== undefined
+          if (!(await tenant.stop(undefined)) && wasListed && hostOf(tenant.path) !== undefined)
+            throw new Refusal("closed", 'it was not being served, so any sessions run on. "gc stop" ends them.')
+        }
+        const stopped = errorsOf([...tenants.values()].map((tenant) => [tenant, stop(tenant)]))
         void stopped.then((errors) => (errors.forEach(log), end("")))
-        const errors = wait ? await stopped : []
-        if (errors.length > 0) throw new Refusal("conflict", errors.join("\n"))
-        return {}
+        return wait ? stopped : []
       },
       reconcile: async () => reconcile(),
       start: async ({ name, path, env, restart }) => {
         const exit = await Effect.runPromiseExit(registry.withPermits(1)(register(home, { name, path })))
         if (Exit.isFailure(exit)) throw Cause.squash(exit.cause)
         refuseIfStopping()
-        await tenantOf({ name, path }).start(env, restart)
-        return {}
+        const tenant = tenantOf({ name, path })
+        await tenant.start(env, restart)
+        return { hasOtherPath: env !== undefined && env["PATH"] !== tenant.env?.["PATH"] }
       },
       stop: async ({ path, graceMs }) => ({ stopped: (await tenants.get(path)?.stop(graceMs)) ?? false }),
       reload: async ({ path, soft, wait }) => {

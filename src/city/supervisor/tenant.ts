@@ -59,11 +59,9 @@ export class Tenant {
       if (!this.#thread) return this.#open().then(() => ({ outcome: "applied" }))
       try {
         const reloaded = (await this.#thread.tell({ kind: "reload", soft })) as Reloaded
-        this.#now = { state: "running" }
         if (reloaded.outcome === "applied") this.#log(`reloaded at revision ${reloaded.revision}`)
         return reloaded
       } catch (error) {
-        if (this.#thread) this.#now = { state: "running", error: messageOf(error) }
         this.#log(`reload refused: ${messageOf(error)}`)
         throw error
       }

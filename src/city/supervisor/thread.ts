@@ -22,6 +22,8 @@ export class CityThread {
     this.#worker = new Worker(program, {
       argv: ["supervisor", "city", path],
       env,
+      // Else its end would close descriptors that it gave to sockets, whose numbers other cities may be using by then.
+      trackUnmanagedFds: false,
       // An idle city would otherwise keep the room that its busiest moment needed.
       resourceLimits: { maxYoungGenerationSizeMb: 8 },
     })

@@ -4,6 +4,8 @@ import { attempt } from "../../base/attempt.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { readRoster } from "../config/agents.ts"
 import type { City } from "../config/city.ts"
+import { chooseRuntime } from "../runtime/choose.ts"
+import { Runtime } from "../runtime/service.ts"
 import { runtimesIn } from "../runtime/opened.ts"
 import type { ServeOptions } from "../serve.ts"
 import { servingHosts } from "../sessions/read.ts"
@@ -14,14 +16,22 @@ import { stopAll } from "../sessions/wholesale.ts"
 /** A mistake in an agent's config must not keep anyone from stopping it. */
 const WITHOUT_RULES = { maxRestarts: 0, windowMs: 0, shutdownMs: 5000 }
 
+type Means = Pick<ServeOptions, "env" | "runtimeFor"> & { readonly graceMs: number | undefined }
+
+/** Only the store knows of sessions on a runtime that the config no longer names. */
+export const stopProcesses = (city: City, { env, runtimeFor, graceMs }: Means): Effect.Effect<void, GcError> =>
+  Effect.flatMap(
+    attempt(() => chooseRuntime(city, env)),
+    (choice) =>
+      Effect.provide(
+        Effect.flatMap(Runtime, (runtime) => runtime.shutdown(graceMs)),
+        runtimeFor(choice),
+      ),
+  ).pipe(Effect.catchTag("RuntimeError", ({ message }) => new Refusal("conflict", message)))
+
 export const stopUnserved = (
   city: City,
-  {
-    host,
-    env,
-    runtimeFor,
-    graceMs,
-  }: Pick<ServeOptions, "env" | "runtimeFor"> & { host: string; graceMs: number | undefined },
+  { host, env, runtimeFor, graceMs }: Means & { readonly host: string },
 ): Effect.Effect<void, GcError, Services> =>
   Effect.gen(function* () {
     if ((yield* servingHosts).some((other) => other.host === host))

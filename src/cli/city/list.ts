@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
+import { configError } from "../../city/status/config.ts"
 import { registryFile } from "../../city/supervisor/files.ts"
 import { findSupervisor } from "../../city/supervisor/launch.ts"
 import { readRegistry } from "../../city/supervisor/registry.ts"
@@ -21,7 +22,7 @@ const list: Command = command({
       )
       const cities = entries.map((entry) => {
         const { state = served ? "stopped" : "unknown", error } = served?.find(({ path }) => path === entry.path) ?? {}
-        return { ...entry, status: state, error }
+        return { ...entry, status: state, error: error ?? configError(entry.path) }
       })
       if (json) return yield* printResult({ registry_path: registryFile(self.home), cities })
       if (cities.length === 0) return yield* print('No cities are registered. "gc start" registers one.')

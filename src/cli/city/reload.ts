@@ -33,7 +33,7 @@ export const reload: Command = command({
       if (isAsync && timeoutMs !== undefined)
         return yield* new Refusal("invalid_argument", "--async does not wait, so it takes no --timeout")
       const path = yield* namedCity(named)
-      // The supervisor says what is wrong with the config, and remembers it for gc status.
+      // The supervisor says what is wrong with the config, and logs it.
       yield* Effect.catchTag(withProcesses(fetchMissing(path)), "InvalidInput", () => Effect.void)
       const asked = ask(self.home, "reload", { path, soft, wait: !isAsync })
       const answer = yield* within(asked, timeoutMs || WAIT_MS, 'the reload is still under way. See "gc status".')

@@ -3,18 +3,20 @@ import { attempt } from "../../base/attempt.ts"
 import { formatDiagnostic } from "../../base/diagnostic.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { stderrLogger } from "../../base/logger.ts"
-import { outlook } from "../../city/status/outlook.ts"
+import { prospects } from "../../city/sessions/outcome.ts"
+import { checkedCity } from "../../city/status/config.ts"
+import { type Outlook, outlook } from "../../city/status/outlook.ts"
 import { findSupervisor } from "../../city/supervisor/launch.ts"
-import { type StartRequest, type Started, checkedCity, fetchMissing, startCity } from "../../city/supervisor/start.ts"
+import { type StartRequest, type Started, fetchMissing, startCity } from "../../city/supervisor/start.ts"
 import { reportDone } from "../edited.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Action, type Command, Globals, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
-import { withProcesses } from "../layers.ts"
+import { reading, withProcesses } from "../layers.ts"
 import { columns, print, printError } from "../output.ts"
 import { self } from "../supervisor/self.ts"
-import { serveHere, stopHere } from "./here.ts"
-import { CITY_ARGUMENT, namedCity } from "./named.ts"
+import { serveHere, stoppersFor } from "./here.ts"
+import { CITY_ARGUMENT, namedCity, workspaceAt } from "./named.ts"
 
 /** More than this, and the rest are only counted. */
 const WARNINGS_SHOWN = 5
@@ -37,20 +39,27 @@ const prepare = (path: string, verbose: boolean, fetches = true) =>
     return { city: roster.city, agents, warnings: [...all.slice(0, all.length - hidden), ...more] }
   })
 
-/** Starts the city in a directory, and gives what there is to warn of. */
-export const startAt = (
-  path: string,
-  choices: Choices,
-  verbose = false,
-): Effect.Effect<Started & { readonly warnings: ReadonlyArray<string> }, GcError, Globals> =>
+/** Watches the agents that start at once, unless they have started before. The city runs whatever this finds. */
+const firstFailures = (path: string, agents: ReadonlyArray<Outlook>): Effect.Effect<Array<string>, never, Globals> =>
   Effect.gen(function* () {
-    const { city, warnings } = yield* prepare(path, verbose)
+    if (agents.length === 0) return []
+    const watching = Effect.forEach(agents, ({ address }) => prospects(address), { concurrency: "unbounded" })
+    return (yield* reading(yield* workspaceAt(path), watching)).flatMap((said) => (said ? `warning: ${said}` : []))
+  }).pipe(Effect.orElseSucceed(() => []))
+
+/** Starts the city in a directory, and gives what there is to warn of. */
+export const startAt = (path: string, choices: Choices, verbose = false): Effect.Effect<Started, GcError, Globals> =>
+  Effect.gen(function* () {
+    const { city, agents, warnings } = yield* prepare(path, verbose)
     const served = choices.restart ? (yield* findSupervisor(self.home))?.cities : undefined
     const restart = served?.some((one) => one.path === path && one.state === "running") ?? false
-    if (choices.restart && !restart) yield* stopHere(path, undefined)
+    if (choices.restart && !restart) yield* stoppersFor(path).unserved
     const started = yield* startCity(self, { ...choices, restart, city, store: (yield* Globals).store })
-    const replaced = started.replaced ? [`Replaced the supervisor, which was gc ${started.replaced}.`] : []
-    return { ...started, warnings: [...replaced, ...warnings] }
+    const failures = yield* firstFailures(
+      path,
+      agents.filter(({ atOnce, problem }) => atOnce > 0 && !problem),
+    )
+    return { ...started, warnings: [...started.warnings, ...failures, ...warnings] }
   })
 
 const starting = (verb: string, path: string, choices: Choices, json: boolean, verbose = false): Action =>
@@ -58,9 +67,8 @@ const starting = (verb: string, path: string, choices: Choices, json: boolean, v
     const { name, pid, wasRunning, warnings } = yield* startAt(path, choices, verbose)
     const done = choices.restart ? "restarted" : wasRunning ? "is already running" : "started"
     const message = `City "${name}" ${done} under the supervisor (PID ${pid}).`
-    if (!json) yield* Effect.forEach(warnings, printError)
-    const fields = { city_name: name, city_path: path, supervisor_pid: pid, warnings }
-    yield* reportDone(json, { command: verb, message, fields })
+    const fields = { city_name: name, city_path: path, supervisor_pid: pid }
+    yield* reportDone(json, { command: verb, message, fields, warnings })
   })
 
 const preview = (path: string, json: boolean, verbose: boolean): Action =>
@@ -68,9 +76,8 @@ const preview = (path: string, json: boolean, verbose: boolean): Action =>
     const { city, agents, warnings } = yield* prepare(path, verbose, false)
     const rows = agents.map(({ address, plan }) => [`  ${address}`, plan])
     const message = [`Would start city "${city.name}"${rows.length > 0 ? ":" : "."}`, ...columns(rows)].join("\n")
-    if (!json) yield* Effect.forEach(warnings, printError)
-    const fields = { city_name: city.name, city_path: path, dry_run: true, agents, warnings }
-    yield* reportDone(json, { command: "start", message, fields })
+    const fields = { city_name: city.name, city_path: path, dry_run: true, agents }
+    yield* reportDone(json, { command: "start", message, fields, warnings })
   })
 
 const inForeground = (path: string, verbose: boolean): Action =>

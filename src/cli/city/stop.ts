@@ -7,7 +7,7 @@ import { reportDone } from "../edited.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { self } from "../supervisor/self.ts"
-import { stopHere } from "./here.ts"
+import { stoppersFor } from "./here.ts"
 import { CITY_ARGUMENT, namedCity } from "./named.ts"
 
 export const stop: Command = command({
@@ -24,8 +24,13 @@ This works whether or not a supervisor is running.`,
   run: ({ named, force, timeoutMs, json }) =>
     Effect.gen(function* () {
       const [path, graceMs] = [yield* namedCity(named), force ? 0 : undefined]
-      yield* stopCity(self.home, { path, graceMs, timeoutMs, unserved: stopHere(path, graceMs) })
-      yield* reportDone(json, { command: "stop", message: "City stopped.", fields: { city_path: path, force } })
+      const warnings = yield* stopCity(self.home, { path, graceMs, timeoutMs, ...stoppersFor(path, graceMs) })
+      yield* reportDone(json, {
+        command: "stop",
+        message: "City stopped.",
+        warnings,
+        fields: { city_path: path, force },
+      })
     }),
 })
 
@@ -40,11 +45,12 @@ export const unregister: Command = command({
       const path = yield* namedCity(named)
       const entry = yield* attempt(() => readRegistry(self.home).find((one) => one.path === path))
       if (!entry) return yield* new Refusal("not_found", `${path} is not registered. "gc cities" lists those that are.`)
-      yield* stopCity(self.home, { path, unserved: stopHere(path, undefined) })
+      const warnings = yield* stopCity(self.home, { path, ...stoppersFor(path) })
       const message = `Unregistered city "${entry.name}" (${path})`
       return yield* reportDone(json, {
         command: "unregister",
         message,
+        warnings,
         fields: { city_name: entry.name, city_path: path },
       })
     }),

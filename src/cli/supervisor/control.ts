@@ -39,7 +39,10 @@ export const stop: Command = command({
   },
   run: ({ wait, waitMs, json }) =>
     Effect.gen(function* () {
-      if (!(yield* stopSupervisor(self.home, wait ? waitMs || STOP_WAIT_MS : undefined))) return yield* notRunning()
+      const problems = yield* stopSupervisor(self.home, wait ? waitMs || STOP_WAIT_MS : undefined)
+      if (!problems) return yield* notRunning()
+      if (problems.length > 0)
+        return yield* new Refusal("conflict", ["the supervisor has ended, but:", ...problems].join("\n"))
       const message = wait ? "Supervisor stopped." : "Supervisor stopping..."
       return yield* reportDone(json, { command: "supervisor stop", message, fields: { wait } })
     }),
