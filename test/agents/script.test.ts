@@ -41,6 +41,16 @@ describe("gc agent-script", () => {
     expect(await city.json("mail", "inbox", "human")).toMatchObject({ messages: [{ subject: title, body: "-x y" }] })
   })
 
+  it("gives each member of a pool a bead of its own", async () => {
+    const city = agentIn(
+      script(turn("has_work", 'bd_claim: "{bead.id}"', 'log: "{bead.title}"'), turn("empty", "log: idle")),
+    )
+    for (const title of ["a", "b"]) await city.ok("sling", "worker", title)
+    const members = [1, 2, 3].map((slot) => city.with({ env: { GC_SESSION_NAME: `worker-${slot}` } }))
+    const said = await Promise.all(members.map((member) => member.ok("agent-script", "--script", "s.yaml")))
+    expect(said.toSorted()).toEqual(["a\n", "b\n", "idle\n"])
+  })
+
   it("stops at an action that fails, and does not take a broken hook for an empty one", async () => {
     const city = agentIn(script(turn("empty", "log: idle", "shell: exit 7", "log: never")))
     const run = ["agent-script", "--script", "s.yaml"]

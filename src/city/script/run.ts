@@ -8,7 +8,7 @@ import { type GcError, InvalidInput, messageOf, Refusal } from "../../base/error
 import { parseJson } from "../../base/json.ts"
 import { withTools } from "../../engine/tools.ts"
 import { fill, shellVariables, type Situation, situationIn, type Work } from "./placeholders.ts"
-import { readAgentScript, type ScriptAction } from "./read.ts"
+import { type HookState, readAgentScript, type ScriptAction } from "./read.ts"
 
 const ACTION_MINUTES = 5
 
@@ -70,17 +70,34 @@ const act = (action: ScriptAction, situation: Situation, { env, log }: Stage): E
     if (code !== 0) return yield* new Refusal("conflict", ending)
   })
 
-/** The first bead on the agent's hook. A custom `work_query` may give values that are not text. */
-const probe = ({ env }: Stage): Effect.Effect<Work | undefined, GcError> =>
-  Effect.flatMap(call(["gc", "hook"], env, "pipe"), ({ code, printed, ending }) => {
+type Answer = Readonly<{ id?: unknown; title?: unknown; metadata?: object; ok?: boolean; bead_id?: string }>
+
+/** The first thing that a `gc` command prints as JSON. Exit code 1 is also how `gc hook` says that there is no work. */
+const ask = ({ env }: Stage, ...words: ReadonlyArray<string>): Effect.Effect<Answer | undefined, GcError> =>
+  Effect.flatMap(call(["gc", ...words], env, "pipe"), ({ code, printed, ending }) => {
     const answer = parseJson(printed.trim())
-    if (answer === undefined || (code !== 0 && code !== 1))
-      return Effect.fail(new Refusal("conflict", `gc hook ${ending}`))
-    const [first] = [answer].flat() as Array<{ id?: unknown; title?: unknown; metadata?: object } | null | undefined>
-    if (code !== 0 || typeof first?.id !== "string") return Effect.succeed(undefined)
-    const asText = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value))
-    const metadata = Object.entries(first.metadata ?? {}).map(([key, value]) => [key, asText(value)] as const)
-    return Effect.succeed({ id: first.id, title: asText(first.title ?? ""), metadata: Object.fromEntries(metadata) })
+    const [first] = [answer].flat() as Array<Answer | null | undefined>
+    const isAnswer = answer !== undefined && first?.ok !== false && (code === 0 || code === 1)
+    if (!isAnswer) return Effect.fail(new Refusal("conflict", `gc ${words[0]} ${ending}`))
+    return Effect.succeed((code === 0 && first) || undefined)
+  })
+
+/** A custom `work_query` may give values that are not text. */
+const workIn = (answer: Answer | undefined): Work | undefined => {
+  if (typeof answer?.id !== "string") return undefined
+  const asText = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value))
+  const metadata = Object.entries(answer.metadata ?? {}).map(([key, value]) => [key, asText(value)] as const)
+  return { id: answer.id, title: asText(answer.title ?? ""), metadata: Object.fromEntries(metadata) }
+}
+
+const claimsItsBead = (action: ScriptAction): boolean => action.kind === "bd_claim" && action.text === "{bead.id}"
+
+/** The members of a pool all see the same bead first, so one that is going to claim does so as it looks. */
+const findBead = (stage: Stage, claims: boolean): Effect.Effect<Work | undefined, GcError> =>
+  Effect.gen(function* () {
+    if (!claims) return workIn(yield* ask(stage, "hook"))
+    const id = (yield* ask(stage, "hook", "--claim", "--json"))?.bead_id
+    return id === undefined ? undefined : workIn(yield* ask(stage, "bd", "show", "--json", "--", id))
   })
 
 /** Runs the setup, looks at the hook once, and runs the turn for what it finds. Gives the exit code. */
@@ -101,9 +118,10 @@ export const runAgentScript = (file: string, stage: Stage): Effect.Effect<number
     const situation = situationIn(stage.env)
     const early = yield* perform(setup, situation)
     if (early !== undefined) return early
-    const bead = yield* probe(stage)
+    const turnFor = (state: HookState) => turns.find(({ hook }) => hook === state)?.actions
+    const bead = yield* findBead(stage, turnFor("has_work")?.some(claimsItsBead) ?? false)
     const state = bead ? "has_work" : "empty"
-    const turn = turns.find(({ hook }) => hook === state)
+    const turn = turnFor(state)?.filter((action) => !claimsItsBead(action))
     if (!turn) return yield* mistake(`no turn is for hook: ${state}`)
-    return (yield* perform(turn.actions, { ...situation, bead })) ?? 0
+    return (yield* perform(turn, { ...situation, bead })) ?? 0
   })
