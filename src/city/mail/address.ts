@@ -37,7 +37,7 @@ export class AddressBook {
     this.#session = given(
       "GC_SESSION_ID",
       "GC_SESSION_NAME",
-      ...(env["GC_SESSION_ORIGIN"] === "pool" ? ["GC_TEMPLATE"] : []),
+      ...(env["GC_SESSION_ORIGIN"] === "ephemeral" ? ["GC_TEMPLATE"] : []),
     )
   }
 

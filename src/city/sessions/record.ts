@@ -158,7 +158,7 @@ export const putSession = (draft: Draft, changed: Session): Session => {
     alias: session.alias,
     agent_name: session.alias,
     session_name: session.name,
-    session_origin: session.origin,
+    session_origin: session.origin === "pool" ? "ephemeral" : session.origin,
     state: stateOf(session),
     generation: String(session.epoch),
     work_dir: session.workDir ?? "",
