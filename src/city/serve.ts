@@ -64,7 +64,7 @@ export const serveCity = (
       }),
     )
     const stage: Stage = { host, store, env, logger, runtime, config: config.current }
-    const orders = yield* Effect.provide(Orders, ordersLayer(city))
+    const orders = yield* Effect.provide(Orders, ordersLayer(city, { store, env }))
     yield* orders.work({ logger, ...options.work, badges: { [HOST_SKILL]: [host, instance] } })
     // Two that began at once each see the other now.
     yield* alone

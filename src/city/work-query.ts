@@ -36,10 +36,7 @@ export const askWorkQuery = (
     attemptPromise(async (signal) => {
       if (process.env[INSIDE_QUERY]) return undefined
       const { runAgentCommand } = await import("./agents/command.ts")
-      const identity = Object.entries(process.env).filter(([name]) =>
-        /^(GC_(AGENT|ALIAS|SESSION_\w+|RUNTIME_EPOCH)|BEADS_ACTOR)$/.test(name),
-      )
-      const env = { ...Object.fromEntries(identity), [INSIDE_QUERY]: "1" }
+      const env = { ...process.env, [INSIDE_QUERY]: "1" }
       const ran = await runAgentCommand(processes, readRoster(place.city), agent, {
         key: "work_query",
         store,

@@ -1,6 +1,6 @@
 // Keeping a city's orders alive in a worker: their files, their conditions and their events.
 // Those that go by the clock need nothing here, since their alarms are in the store.
-import { dirname, join } from "node:path"
+import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
@@ -12,7 +12,7 @@ import { SHORTEST_FOR_EVENTS } from "../../engine/retention/policy.ts"
 import type { Handlers } from "../../engine/worker/handler.ts"
 import { type City, readCity } from "../config/city.ts"
 import { orderLayers } from "../config/order-layers.ts"
-import { SETTLE_MS, watchFiles } from "../config/watch.ts"
+import { cityDirectories, CONFIG_NAMES, SETTLE_MS, watchFiles } from "../config/watch.ts"
 import { type Catalog, readCatalog } from "./catalog.ts"
 import { firingHandlers } from "./dispatch.ts"
 import type { Tools } from "./firing.ts"
@@ -26,8 +26,7 @@ const RESTART_EVENTS_MS = SHORTEST_FOR_EVENTS / 2
 const CHECKS_AT_ONCE = 8
 
 const directoriesOf = (city: City): Array<string> => [
-  ...city.files.map(({ file }) => dirname(file)),
-  join(city.path, ".gc"),
+  ...cityDirectories(city),
   ...orderLayers(city).flatMap(({ directory }) => [directory, dirname(directory)]),
 ]
 
@@ -71,7 +70,7 @@ export const serveOrders = (
       const city = attempt(() => readCity(first.path))
       yield* Effect.ignore(Effect.flatMap(city, (found) => attempt(() => (directories = directoriesOf(found)))))
       // Files are read after they are watched, so no change falls between the two.
-      yield* watchFiles(directories, /^orders$|\.toml$/, () => changed.unsafeOpen(), logger)
+      yield* watchFiles(directories, CONFIG_NAMES, () => changed.unsafeOpen(), logger)
       current = yield* Effect.flatMap(city, (found) => attempt(() => readCatalog(found)))
       for (const name of lastSeen.keys()) if (current.isTurnedOff(name)) lastSeen.delete(name)
       for (const name of current.orders.keys()) lastSeen.set(name, current)

@@ -59,5 +59,5 @@ export const stopStrays = (stage: Stage, { strays }: Roll): Effect.Effect<void, 
         const others = (all: Roll["strays"]) => all.filter(({ incarnation }) => incarnation !== stray.incarnation)
         yield* commit((draft) => changeCensus(draft, (census) => ({ strays: others(census.strays) })))
       }),
-    { discard: true },
+    { discard: true, concurrency: "unbounded" },
   )

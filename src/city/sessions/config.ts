@@ -1,6 +1,6 @@
 // The config that sessions are run by. It follows the files, and stays as it was while they are wrong.
 import { readFileSync } from "node:fs"
-import { dirname, join } from "node:path"
+import { join } from "node:path"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { attempt } from "../../base/attempt.ts"
@@ -11,8 +11,7 @@ import type { Logger } from "../../base/logger.ts"
 import type { Roster } from "../config/agents.ts"
 import { checkCity } from "../config/check/city.ts"
 import { allPacks } from "../config/composition.ts"
-import { SUSPENSION_FILE } from "../config/machine.ts"
-import { SETTLE_MS, watchFiles } from "../config/watch.ts"
+import { cityDirectories, CONFIG_NAMES, SETTLE_MS, watchFiles } from "../config/watch.ts"
 import { fingerprintOf, runtimeOf } from "../launch/index.ts"
 import { readRules } from "./rules.ts"
 import type { Config } from "./stage.ts"
@@ -27,18 +26,9 @@ const readConfig = (path: string, env: NodeJS.ProcessEnv): Config => {
   return { roster, rules, revision: sha256(JSON.stringify([files, [...rules.agents.values()]])).slice(0, 16) }
 }
 
-/** Agents work in the city's own directory, so there only config files count. */
-const CONFIG_NAMES = /\.toml$|^(agents|runtime|packs\.lock|suspension-state\.json)$/
-
 const watchConfig = (roster: Roster, changed: () => void, logger: Logger) => {
-  const { path, files } = roster.city
   const packs = allPacks(roster).flatMap((pack) => (checkoutOf(pack.path) ? [] : pack.path))
-  const near = [
-    ...files.map(({ file }) => dirname(file)),
-    ...packs,
-    join(path, ".gc"),
-    dirname(join(path, SUSPENSION_FILE)),
-  ]
+  const near = [...cityDirectories(roster.city), ...packs]
   const agents = packs.flatMap((pack) => [
     join(pack, "agents"),
     ...roster.agents.map(({ name }) => join(pack, "agents", name)),

@@ -31,6 +31,7 @@ export interface Subject {
 }
 
 const [SCREEN_LINES, LAST_LINES, LONGEST_REASON] = [60, 3, 600]
+const LAST_RECEIPT_MS = 500
 const REMINDER = "You have work waiting. Take it with: gc hook --claim --json"
 
 const processOf = ({ name, life }: Session): Process => ({ name, incarnation: life!.incarnation! })
@@ -196,11 +197,16 @@ const look = (subject: Subject): Job =>
     return undefined
   })
 
-const type = (subject: Subject, text: string) =>
-  subject.runtime.send(processOf(subject.session), text, { receipt: screenFor(subject)?.receipt }).pipe(
-    // What was seen before says nothing of the screen now.
-    Effect.ensuring(Effect.sync(() => subject.notes.sight?.state === "running" && delete subject.notes.sight)),
-  )
+/** Without a receipt to wait for, it returns as soon as the text is in. */
+const type = ({ runtime, session, notes }: Subject, text: string, receipt?: RegExp) => {
+  const sending = runtime.send(processOf(session), text, { receipt })
+  // The pause lets a send that had not begun say so, and one that had its receipt return.
+  const death = Effect.zipRight(Effect.ignore(runtime.exited(processOf(session))), Effect.sleep(LAST_RECEIPT_MS))
+  const cutShort = Effect.as(death, { confirmed: false, reason: "its session ended just then" } as const)
+  // What was seen before says nothing of the screen now.
+  const forget = Effect.sync(() => notes.sight?.state === "running" && delete notes.sight)
+  return Effect.ensuring(receipt ? Effect.raceFirst(sending, cutShort) : sending, forget)
+}
 
 const greet = (subject: Subject): Job =>
   Effect.gen(function* () {
@@ -223,7 +229,7 @@ const deliver = (subject: Subject, { id, mode }: Letter): Job =>
     if (!nudge) return
     if (mode === "interrupt" && subject.notes.sight?.state === "running" && subject.notes.sight.reading.kind === "busy")
       yield* Effect.ignore(subject.runtime.interrupt(processOf(subject.session)))
-    const sent = yield* Effect.either(type(subject, nudge.text))
+    const sent = yield* Effect.either(type(subject, nudge.text, screenFor(subject)?.receipt))
     if (sent._tag === "Right") {
       const { right } = sent
       yield* commit((draft) =>

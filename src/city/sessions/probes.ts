@@ -52,7 +52,14 @@ export const prober = (stage: Stage, permits: Effect.Semaphore, wake: () => void
     Effect.gen(function* () {
       const [processes, key] = [yield* Processes, keyOf(agent)!]
       const ask = async (signal: AbortSignal): Promise<ReadonlyArray<string>> => {
-        const how = { key, store: stage.store, env: { [INSIDE_QUERY]: "1" }, timeoutMs: QUERY_MS, signal }
+        const how = {
+          key,
+          store: stage.store,
+          ambient: stage.env,
+          env: { [INSIDE_QUERY]: "1" },
+          timeoutMs: QUERY_MS,
+          signal,
+        }
         const ran = await runAgentCommand(processes, stage.config().roster, agent, how)
         if (key === "work_query") return idsInAnswer(ran)
         if (ran.failure !== undefined) throw new Error(ran.failure)
@@ -116,7 +123,7 @@ export const runHook = (
     if (!agent?.settings.text(key)) return
     const processes = yield* Processes
     const failure = yield* attemptPromise(async (signal) => {
-      const how = { key, store: stage.store, timeoutMs: QUERY_MS, signal }
+      const how = { key, store: stage.store, ambient: stage.env, timeoutMs: QUERY_MS, signal }
       return (await runAgentCommand(processes, stage.config().roster, agent, how)).failure
     }).pipe(Effect.catchAll(({ message }) => Effect.succeed(message)))
     if (failure !== undefined) stage.logger.warn(failure)

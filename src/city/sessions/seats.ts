@@ -4,11 +4,12 @@ import { Refusal } from "../../base/errors.ts"
 import { addBead } from "../../engine/beads/create.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
 import { plainAddress } from "../../engine/mail.ts"
-import { type Agent, findAgent, memberAddress, readRoster, rigOf, type Roster } from "../config/agents.ts"
+import { type Agent, findAgent, memberAddress, readRoster, type Roster } from "../config/agents.ts"
 import type { Place } from "../config/city.ts"
 import { addressOf } from "../config/definitions.ts"
 import { readNamedSessions } from "../config/named-sessions.ts"
 import { fillSetting } from "../prompts/setting.ts"
+import { settingVariables } from "../prompts/variables.ts"
 import { sessionNameOf } from "../session-name.ts"
 import { changeCensus } from "./census.ts"
 import { noSuchSession } from "./read.ts"
@@ -41,16 +42,7 @@ export const namedSeats = (roster: Roster): Array<NamedSeat> => {
 
 /** An agent's own choice of a name for its sessions, if it has one. */
 export const chosenName = (roster: Roster, agent: Agent, alias: string): string | undefined => {
-  const { city } = roster
-  const rig = rigOf(city, agent)
-  const chosen = fillSetting(agent.settings, "tmux_alias", {
-    Agent: alias,
-    AgentBase: alias.replace(/.*\//, ""),
-    Rig: rig?.name ?? "",
-    RigRoot: rig?.path ?? "",
-    CityRoot: city.path,
-    CityName: city.name,
-  })
+  const chosen = fillSetting(agent.settings, "tmux_alias", settingVariables(roster.city, agent, alias))
   return chosen && runtimeName(chosen)
 }
 

@@ -98,6 +98,17 @@ const staffAgent = (policy: Policy, roll: Roll, demand: Demand, floor: number, d
       const share = isFree || !policy.seat ? queue.splice(0, 1) : []
       duty = { ...duty, offered: [...own, ...share], kept: short-- > 0 || kept }
     } else if (session.life) {
+      const next = session.life.ending?.next
+      if (
+        shares &&
+        next &&
+        next !== "rest" &&
+        next !== "close" &&
+        isFree &&
+        !session.suspended &&
+        !sleepsOnWait(session)
+      )
+        queue.shift()
       // One that has said it is done is asked to stay if the floor needs it.
       if (shares && session.life.acked && !session.life.drain) duty = { ...duty, kept: short-- > 0 || kept }
     } else {
@@ -156,6 +167,8 @@ export const staff = (rules: Rules, roll: Roll, demand: Demand, host: string, no
       until = Math.min(until, trouble.until)
       return trouble.quarantined ? "it is quarantined" : "it is backing off"
     }
+    // Its failure counts only once it has stopped, and a start before then would get round the backoff.
+    if (isUp(policy.address, ({ life }) => life?.ending?.failed === true)) return "it is backing off"
     const missing = policy.dependsOn.find((agent) => !isUp(agent, ({ life }) => life?.incarnation !== undefined))
     if (missing) return `it depends on ${missing}, which is not running`
     const [own, ...wider] = scopesOf(session)

@@ -90,7 +90,7 @@ export const hook: Command = command({
           const won = yield* claimWork(claimant)
           if (typeof won !== "string") {
             const tree = trees && (yield* trees.ensureWorktree(city, claimant.agent, won.bead))
-            const result = { command: "hook", ...claimJson(won), work_dir: tree?.workDir, branch: tree?.branch }
+            const result = { command: "hook", ...claimJson(won), work_dir: tree?.workDir, work_branch: tree?.branch }
             return yield* Effect.as(json ? printResult(result) : print(won.bead.id), 0)
           }
           const reason = won === "stale" ? "stale_session" : "no_work"
