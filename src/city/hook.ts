@@ -12,7 +12,8 @@ import { branchAt } from "./branch.ts"
 import type { Caller } from "./caller.ts"
 import { type Agent, findAgent, memberAddress, readRoster, suspensionOf } from "./config/agents.ts"
 import type { Place } from "./config/city.ts"
-import { putLife, type Session, sessionOf } from "./sessions/record.ts"
+import { putLife, sessionOf } from "./sessions/record.ts"
+import { countClaim, sessionIn, type Standing, standingOf } from "./sessions/standing.ts"
 
 export interface Claimant {
   readonly agent: Agent
@@ -128,31 +129,17 @@ const take = (draft: Draft, { agent, names, stamps }: Claimant, offer: Offer): C
 /** Enough that a loser of a race seldom has to look again. */
 const CANDIDATES = 8
 
-/** `stale` is a life of a session that is over, or ending. One that is `draining` may only finish what it has. */
-export type Standing = "serving" | "draining" | "stale"
-
-/** A caller that no supervisor started has no record, and is always serving. */
-const standingOf = (session: Session | undefined, { life }: Claimant): Standing => {
-  if (!session) return life?.epoch === undefined ? "serving" : "stale"
-  if (!session.life || session.life.ending || (life?.epoch ?? session.epoch) !== session.epoch) return "stale"
-  return session.life.drain || session.life.acked ? "draining" : "serving"
-}
-
-const sessionIn = (draft: Draft, { life }: Claimant): Session | undefined => life && sessionOf(draft.find(life.id))
-
 export const readStanding = (claimant: Claimant): Effect.Effect<Standing, GcError, Store> =>
   Effect.map(findBeads(claimant.life ? [claimant.life.id] : []), (found) =>
-    standingOf(sessionOf([...found.values()][0]), claimant),
+    standingOf(sessionOf([...found.values()][0]), claimant.life),
   )
 
-/** The session's record changes with the claim, so a supervisor that was about to stop it for idleness thinks again. */
 const takeFirst = (draft: Draft, claimant: Claimant, offers: ReadonlyArray<Offer>): Claim | Standing => {
-  const session = sessionIn(draft, claimant)
-  const standing = standingOf(session, claimant)
+  const session = sessionIn(draft, claimant.life)
+  const standing = standingOf(session, claimant.life)
   if (standing === "stale" || (standing === "draining" && offers[0]!.reason !== "existing_assignment")) return standing
   const claim = offers.reduce<Claim | undefined>((won, offer) => won ?? take(draft, claimant, offer), undefined)
-  if (claim && session && session.life!.current !== claim.bead.id)
-    putLife(draft, session, { claims: session.life!.claims + 1, current: claim.bead.id })
+  if (claim) countClaim(draft, session, claim.bead.id)
   return claim ?? "serving"
 }
 
@@ -172,6 +159,6 @@ export const claimWork = (claimant: Claimant): Effect.Effect<Claim | Standing, G
 /** Tells the supervisor that the claimant has found nothing more to do, and can be stopped. */
 export const takeLeave = (claimant: Claimant): Effect.Effect<void, GcError, Ledger> =>
   commit((draft) => {
-    const session = sessionIn(draft, claimant)
-    if (session && standingOf(session, claimant) !== "stale") putLife(draft, session, { acked: true })
+    const session = sessionIn(draft, claimant.life)
+    if (session && standingOf(session, claimant.life) !== "stale") putLife(draft, session, { acked: true })
   })

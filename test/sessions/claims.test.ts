@@ -98,6 +98,20 @@ describe("claims", () => {
     expect(await town.as(second).json(...claim)).toMatchObject({ bead_id: id, reason: "existing_assignment" })
   })
 
+  it("counts a claim made with bd as work done", async () => {
+    const town = await serveTown({ "agents/worker/agent.toml": agent("max_active_sessions = 2") })
+    await town.route("worker")
+    const worker = await town.up("worker-1")
+    const other = await town.route("")
+    await town.as(worker).ok("bd", "update", other, "--claim")
+    await town.as(worker).ok("bd", "close", other)
+    await town.as(worker).ok("runtime", "drain-ack")
+    await eventually(async () => expect(await town.events("session.stopped")).toHaveLength(1))
+    expect((await town.as(worker).gc("bd", "update", await town.route(""), "--claim")).stderr).toContain(
+      "has been stopped",
+    )
+  })
+
   it("scales by scale_check, and claims by work_query", async () => {
     const town = await serveTown({
       "agents/counted/agent.toml": agent(`max_active_sessions = 3\nscale_check = 'cat count'`),

@@ -1,6 +1,7 @@
 // Finding and ending a command's processes. A process group misses children that start a session of their own, and
 // parent links miss orphans, so each command also carries a tag in its environment. Any of the three is enough.
 import { execFile } from "node:child_process"
+import { readFileSync } from "node:fs"
 import { readdir, readFile } from "node:fs/promises"
 import { setTimeout as sleep } from "node:timers/promises"
 import { promisify } from "node:util"
@@ -20,19 +21,33 @@ interface Process {
 const tagIn = (environment: string): string | undefined =>
   new RegExp(`(?:^|[\\0 ])${TAG_VARIABLE}=([^\\0 ]+)`).exec(environment)?.[1]
 
+const KERNEL_THREAD = 0x200000
+
+/** Its fields after the name. This never waits for the process, as reading its environment can. */
+const statOf = (pid: string): Array<string> => {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "latin1")
+    return stat.slice(stat.lastIndexOf(")") + 2).split(" ")
+  } catch {
+    return []
+  }
+}
+
 const fromProc = async (): Promise<Array<Process>> => {
-  const read = (pid: string, file: string): Promise<string> =>
-    readFile(`/proc/${pid}/${file}`, "latin1").catch(() => "")
   const found: Array<Process> = []
   const look = async (pid: string): Promise<void> => {
-    const [stat, environment] = await Promise.all([read(pid, "stat"), read(pid, "environ")])
-    const [state, parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ")
-    if (state && state !== "Z")
-      found.push({ pid: Number(pid), parent: Number(parent), group: Number(group), tag: tagIn(environment) })
+    const [state, parent, group, , , , flags] = statOf(pid)
+    if (!state || state === "Z" || Number(flags) & KERNEL_THREAD) return
+    const environment = await readFile(`/proc/${pid}/environ`, "latin1").catch(() => "")
+    found.push({ pid: Number(pid), parent: Number(parent), group: Number(group), tag: tagIn(environment) })
   }
   // A few at a time: all at once could use up the descriptors, and a failed read looks like an ended process.
   const pids = (await readdir("/proc")).filter((name) => /^\d+$/.test(name))
-  while (pids.length > 0) await Promise.all(pids.splice(0, 8).map(look))
+  await Promise.all(
+    Array.from({ length: 8 }, async () => {
+      while (pids.length > 0) await look(pids.pop()!)
+    }),
+  )
   return found
 }
 

@@ -14,6 +14,7 @@ import { type Ledger, commit } from "../../engine/ledger.ts"
 import { type Draft, noSuchBead } from "../../engine/ledger/draft.ts"
 import type { Caller } from "../caller.ts"
 import { type Place, placeOfBead } from "../config/city.ts"
+import { countClaim, sessionIn, standingOf } from "../sessions/standing.ts"
 import { prefixOf } from "../workspace.ts"
 
 export type Write<A> = Effect.Effect<A, GcError, Ledger>
@@ -80,6 +81,12 @@ export const update = (
   claim: boolean,
 ): Write<Array<Bead>> =>
   changeEach(ids, (draft, { id, assignee }) => {
+    if (claim || patch.status === "in_progress") {
+      const session = sessionIn(draft, caller.life)
+      if (standingOf(session, caller.life) === "stale")
+        throw new Refusal("conflict", `${id} cannot be claimed: this session has been stopped.`)
+      if (claim || caller.names.includes(patch.assignee ?? assignee)) countClaim(draft, session, id)
+    }
     if (claim) claimBead(draft, id, caller.names.includes(assignee) ? assignee : caller.actor, caller.stamps)
     if (parent !== undefined) setParent(draft, id, parent)
     updateBead(draft, id, patch, { session: caller.session })

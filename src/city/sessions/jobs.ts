@@ -4,7 +4,7 @@ import { attempt } from "../../base/attempt.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { commit } from "../../engine/ledger.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
-import { type Launch, planLaunch, screenOf, secretsOf } from "../launch/index.ts"
+import { type Launch, planLaunch, screenOf, secretsOf, workDirOf } from "../launch/index.ts"
 import { redact, secretsIn } from "../../base/secrets.ts"
 import type { RuntimeError, RuntimeService, Session as Process } from "../runtime/service.ts"
 import { pruneWorkerDir } from "../worktrees/index.ts"
@@ -149,8 +149,10 @@ const stop = (subject: Subject): Job =>
       willClose(session, ending!)
     ) {
       // One that is starting has yet to say where it works.
-      const mayUse = (other: Session) =>
-        other.workDir === workDir || (other.life && !other.life.incarnation && other.template === session.template)
+      const mayUse = (other: Session): boolean => {
+        const agent = other.life && !other.life.incarnation ? agentAt(roster, other.template) : undefined
+        return (agent ? workDirOf(roster, agent, other.alias) : other.workDir) === workDir
+      }
       const others = (yield* readCensus).sessions.filter(({ id }) => id !== session.id)
       if (!others.some(mayUse)) yield* pruneWorkerDir(roster.city, workDir)
     }
@@ -197,15 +199,20 @@ const look = (subject: Subject): Job =>
     return undefined
   })
 
-/** Without a receipt to wait for, it returns as soon as the text is in. */
-const type = ({ runtime, session, notes }: Subject, text: string, receipt?: RegExp) => {
+/** Only a nudge waits for its receipt. */
+const type = (subject: Subject, text: string, isNudge = false) => {
+  const { runtime, session, notes } = subject
+  const receipt = isNudge ? screenFor(subject)?.receipt : undefined
   const sending = runtime.send(processOf(session), text, { receipt })
   // The pause lets a send that had not begun say so, and one that had its receipt return.
-  const death = Effect.zipRight(Effect.ignore(runtime.exited(processOf(session))), Effect.sleep(LAST_RECEIPT_MS))
+  const death = Effect.zipRight(
+    Effect.ignore(runtime.exited(processOf(session))),
+    Effect.sleep(isNudge ? LAST_RECEIPT_MS : 0),
+  )
   const cutShort = Effect.as(death, { confirmed: false, reason: "its session ended just then" } as const)
   // What was seen before says nothing of the screen now.
   const forget = Effect.sync(() => notes.sight?.state === "running" && delete notes.sight)
-  return Effect.ensuring(receipt ? Effect.raceFirst(sending, cutShort) : sending, forget)
+  return Effect.ensuring(Effect.raceFirst(sending, cutShort), forget)
 }
 
 const greet = (subject: Subject): Job =>
@@ -229,7 +236,7 @@ const deliver = (subject: Subject, { id, mode }: Letter): Job =>
     if (!nudge) return
     if (mode === "interrupt" && subject.notes.sight?.state === "running" && subject.notes.sight.reading.kind === "busy")
       yield* Effect.ignore(subject.runtime.interrupt(processOf(subject.session)))
-    const sent = yield* Effect.either(type(subject, nudge.text, screenFor(subject)?.receipt))
+    const sent = yield* Effect.either(type(subject, nudge.text, true))
     if (sent._tag === "Right") {
       const { right } = sent
       yield* commit((draft) =>

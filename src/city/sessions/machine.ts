@@ -218,7 +218,7 @@ const leaving: Rule = (turn) => {
 const reminding: Rule = (turn) => {
   const { duty, life, notes, rules, session } = turn
   const { told } = notes
-  if (duty.offered.length === 0 || life.drain) return undefined
+  if (duty.offered.length === 0 || life.drain || (turn.policy?.oneShot && life.claims > 0)) return undefined
   const isFree = duty.claimed.length === 0
   const isNews =
     !told || duty.offered.some((id) => !told.ids.includes(id)) || (isFree && told.mark !== markOf(life, duty))
