@@ -88,7 +88,7 @@ describe("an agent's own sling_query", () => {
     await city.ok("sling", "worker", id, "--dry-run")
     expect((await show(city, id)).labels ?? []).toEqual([])
     await city.ok("sling", "worker", id)
-    const { labels, metadata = {} } = await show(city, id)
+    const { labels, metadata } = await show(city, id)
     expect({ labels, metadata }).toEqual({ labels: ["worker:none"], metadata: {} })
   })
 

@@ -19,6 +19,8 @@ describe("gc runtime workdir-export", () => {
       ".gc/store/gc.db",
       ".gc/credentials.toml",
       ".gc/runtime/host-id",
+      ".gc/launch/mcp.json",
+      ".gc/runtimes/tmux/launch",
       ".gc/worktrees/shop/w/a",
       ".gc/a/b.sock",
     ]

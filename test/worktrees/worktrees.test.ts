@@ -10,6 +10,8 @@ import { engineLayer } from "../../src/adapters/layer.ts"
 import { SkippingClock } from "../../src/base/clock.ts"
 import { findAgent, readRoster } from "../../src/city/config/agents.ts"
 import { readCity } from "../../src/city/config/city.ts"
+import { placeFiles } from "../../src/city/launch/files/place.ts"
+import { placedRecords } from "../../src/city/providers/private-files.ts"
 import { pruneWorkerDir, reapWorktrees } from "../../src/city/worktrees/index.ts"
 import { ensureWorktree } from "../../src/city/worktrees/make.ts"
 import { createBead } from "../../src/engine/beads/create.ts"
@@ -149,6 +151,22 @@ describe("pruning a session's worktree", () => {
       })
     }
     expect(git(rig, "branch", "--list", "worker-*").split("\n")).toHaveLength(cases.length)
+  })
+
+  it("lets go of a file that gc placed, unless it has been edited", async () => {
+    const { add, prune, state } = setUp()
+    const [plain, edited] = [add("worker-1"), add("worker-2")]
+    const files = new Map([
+      ["docs/ROLE.md", { bytes: Buffer.from("Build.") }],
+      ["tool.json", { json: { hooks: true } }],
+    ])
+    for (const workDir of [plain, edited])
+      expect(
+        placeFiles({ workDir, files, agent: "worker", records: placedRecords(state.city), env: process.env }),
+      ).toEqual([])
+    put(edited, "docs/ROLE.md")
+    expect(await prune(plain)).toEqual({ removed: true })
+    expect((await prune(edited)).reason).toMatch(/only copy: docs\/ROLE.md$/)
   })
 
   it("waits for a merge where there is nowhere to push", async () => {

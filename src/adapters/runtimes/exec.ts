@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { quoted } from "../../city/runtime/program.ts"
 import { isAbsent, outputOf, timeOf, truthOf } from "../../city/runtime/protocol.ts"
 import { RuntimeError } from "../../city/runtime/service.ts"
+import { WORK_DIR_EXCLUDE } from "../../city/worktrees/export.ts"
 import type { Driver } from "./driver.ts"
 import { paneAt } from "./pane.ts"
 import { awaitReceipt, RECEIPT_LINES } from "./receipt.ts"
@@ -44,6 +45,7 @@ export const execDriver = (program: string): Driver => {
       const warnings = (await spec.prepare?.({ mayCreate: !spec.setup?.before?.length })) ?? []
       const config = {
         work_dir: resolve(spec.cwd),
+        work_dir_exclude: WORK_DIR_EXCLUDE,
         command,
         env: spec.env,
         pre_start: spec.setup?.before,

@@ -9,7 +9,7 @@ import { type McpServer, mcpCatalog } from "../packs/mcp.ts"
 import { listSkills, type Skill } from "../packs/skills.ts"
 import { type Conventions, conventionsOf, type Part, type Spot } from "../providers/conventions.ts"
 import { isUnrestricted } from "../providers/permissions.ts"
-import { launchDirectory, privateFile } from "../providers/private-files.ts"
+import { placedRecords, privateFile } from "../providers/private-files.ts"
 import { resolveProvider } from "../providers/resolve.ts"
 import { merged } from "./files/merge.ts"
 import { placeFiles, replaceFile } from "./files/place.ts"
@@ -159,7 +159,7 @@ export const furnish = (
     replaceFile(path, bytes ?? JSON.stringify(json, undefined, 2), 0o600)
   if (mayCreate) mkdirSync(workDir, { recursive: true })
   if (existsSync(workDir))
-    return placeFiles({ workDir, files, agent: agent.address, records: join(launchDirectory(city), "placed"), env })
+    return placeFiles({ workDir, files, agent: agent.address, records: placedRecords(city), env })
   return files.size > 0
     ? [`${workDir} gets no hooks, overlays or skills, since the runtime's program is yet to make it.`]
     : []

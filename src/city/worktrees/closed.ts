@@ -10,7 +10,8 @@ import type { Store } from "../../engine/store.ts"
 import type { City } from "../config/city.ts"
 import type { Rig } from "../config/rigs.ts"
 import { withGit } from "../packs/git.ts"
-import { isWithin, listTrees, type Tree, worktreesRoot } from "./tree.ts"
+import { isWithin } from "../packs/confine.ts"
+import { listTrees, type Tree, worktreesRoot } from "./tree.ts"
 
 export interface BeadTree extends Tree {
   readonly beadId: string
@@ -33,7 +34,7 @@ export const closedTrees = (city: City, rig: Rig): Effect.Effect<Array<BeadTree>
     if (repository === undefined || !existsSync(home)) return []
     const [, ...linked] = yield* withGit(city.path, (git) => listTrees(git, repository))
     const trees = linked
-      .filter(({ path }) => isWithin(path, home))
+      .filter(({ path }) => isWithin(home, path))
       .toSorted((a, b) => b.path.length - a.path.length)
       .map((tree) => ({ tree, ids: relative(home, tree.path).split(sep).slice(-2).toReversed().flatMap(idsIn) }))
     const beads = yield* findBeads(trees.flatMap(({ ids }) => ids))

@@ -8,7 +8,10 @@ const below = (dir: string, names: string): Array<string> => names.split(/\s+/).
 /** `**` is any number of directories. Gas City's files are here too, since a city may have been run by it. */
 export const WORK_DIR_EXCLUDE: ReadonlyArray<string> = [
   ...below(".gc", "secrets controller.token credentials.* mcp-adopted session-mcp control-plane.toml"),
-  ...below(".gc", "runtime services supervisor agents sessions* session-* transcripts nudges emergency worktrees"),
+  ...below(
+    ".gc",
+    "launch runtime runtimes services supervisor agents sessions* session-* transcripts nudges emergency worktrees",
+  ),
   ...below(".gc", "store storage* infra dolt-data jsonl-* events.jsonl* usage.jsonl* cache/tmp cache/bd-inventory*"),
   ...below(".gc", "init-infrastructure.json scope-ownership.json remote-stage.toml reconciler-* bd-inventory-*"),
   ...below(".gc", "**/*.sock **/*.pid *.lock *-locks gate-slots dispatch-wake"),

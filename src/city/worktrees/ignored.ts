@@ -2,10 +2,13 @@
 // only copy, so an ignored file goes only if there is a reason to think that it is not.
 import { lstatSync, readFileSync, statSync } from "node:fs"
 import { join } from "node:path"
+import type { City } from "../config/city.ts"
+import { isWhollyPlaced } from "../launch/files/place.ts"
+import { placedRecords } from "../providers/private-files.ts"
 
 const BUILT = `node_modules dist build out target coverage _build deps __pycache__ .venv venv .cache .next .nuxt .turbo
   .svelte-kit .parcel-cache .gradle .tox .pytest_cache .mypy_cache .ruff_cache .eslintcache .DS_Store`
-/** What a session's start puts in its directory. */
+/** What agents, and packs' setup scripts, keep in a session's directory. */
 const PLACED = ".gc .beads .logs .agents .claude .codex .cursor .gemini .opencode .mcp.json"
 const NAMES: ReadonlySet<string> = new Set(`${BUILT} ${PLACED}`.split(/\s+/))
 const ENDINGS = /\.(log|o|pyc|class|tsbuildinfo|egg-info)\/?$/
@@ -17,8 +20,9 @@ const isCopy = (file: string, original: string): boolean => {
 }
 
 /** `path` is as git gives it: relative, and ending in a slash for a directory. `main` is the main checkout. */
-export const isDisposable = (path: string, tree: string, main: string): boolean =>
+export const isDisposable = (city: City, path: string, tree: string, main: string): boolean =>
   path.split("/").some((name) => NAMES.has(name)) ||
   ENDINGS.test(path) ||
   lstatSync(join(tree, path)).isSymbolicLink() ||
+  isWhollyPlaced(placedRecords(city), tree, path) ||
   isCopy(join(tree, path), join(main, path))

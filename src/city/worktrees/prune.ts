@@ -8,7 +8,8 @@ import type { Processes } from "../../engine/processes.ts"
 import type { City } from "../config/city.ts"
 import { removeIfSafe } from "./remove.ts"
 import { prunes } from "./settings.ts"
-import { isWithin, realPath, worktreesRoot } from "./tree.ts"
+import { isWithin } from "../packs/confine.ts"
+import { realPath, worktreesRoot } from "./tree.ts"
 import { findUsers, useOf } from "./users.ts"
 
 export interface Pruned {
@@ -21,7 +22,7 @@ export const pruneWorkerDir = (city: City, dir: string): Effect.Effect<Pruned, n
   Effect.gen(function* () {
     // The last part is not resolved: a link is no worktree, whatever it leads to.
     const path = join(realPath(dirname(dir)), basename(dir))
-    const isOurs = isWithin(dirname(path), worktreesRoot(city)) && existsSync(join(path, ".git"))
+    const isOurs = isWithin(worktreesRoot(city), dirname(path)) && existsSync(join(path, ".git"))
     if (!isOurs || !(yield* attempt(() => prunes(city)))) return { removed: false }
     const reason = useOf(yield* findUsers(city), path) ?? (yield* removeIfSafe(city, path))
     const type = reason === undefined ? "session.worktree.pruned" : "session.worktree.kept"

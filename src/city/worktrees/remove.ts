@@ -4,7 +4,8 @@ import { messageOf } from "../../base/errors.ts"
 import type { Processes } from "../../engine/processes.ts"
 import type { City } from "../config/city.ts"
 import { withGit } from "../packs/git.ts"
-import { isWithin, listTrees, worktreesRoot } from "./tree.ts"
+import { isWithin } from "../packs/confine.ts"
+import { listTrees, worktreesRoot } from "./tree.ts"
 import { unsavedIn } from "./unsaved.ts"
 
 /**
@@ -18,11 +19,11 @@ export const removeIfSafe = (
 ): Effect.Effect<string | undefined, never, Processes> =>
   withGit(city.path, async (git) => {
     try {
-      if (!isWithin(dirname(path), worktreesRoot(city))) return "it is outside .gc/worktrees"
+      if (!isWithin(worktreesRoot(city), dirname(path))) return "it is outside .gc/worktrees"
       const all = await listTrees(git, path)
       const tree = all.slice(1).find((known) => known.path === path)
       if (!tree) return "it is not a linked worktree"
-      const reason = await unsavedIn(git, tree, all)
+      const reason = await unsavedIn(city, git, tree, all)
       if (reason === undefined && !dryRun) await git.local(all[0]!.path, "worktree", "remove", path)
       return reason
     } catch (error) {

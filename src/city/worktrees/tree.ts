@@ -1,6 +1,6 @@
 // Which directories are the city's worktrees.
 import { existsSync, realpathSync } from "node:fs"
-import { join, resolve, sep } from "node:path"
+import { join, resolve } from "node:path"
 import type { City } from "../config/city.ts"
 import type { Git } from "../packs/git.ts"
 
@@ -13,8 +13,6 @@ export interface Tree {
 
 /** Paths are compared without their symbolic links. */
 export const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path))
-
-export const isWithin = (path: string, dir: string): boolean => path === dir || path.startsWith(dir + sep)
 
 /** Nothing outside this directory is ever removed. */
 export const worktreesRoot = (city: City): string => realPath(join(city.path, ".gc", "worktrees"))

@@ -1,9 +1,11 @@
 // What would be lost, or left half done, if a worktree were removed.
 import { existsSync } from "node:fs"
 import { join } from "node:path"
+import type { City } from "../config/city.ts"
 import type { Git } from "../packs/git.ts"
 import { isDisposable } from "./ignored.ts"
-import { isWithin, type Tree } from "./tree.ts"
+import { isWithin } from "../packs/confine.ts"
+import type { Tree } from "./tree.ts"
 
 /** By the file that git keeps while each is under way. */
 const OPERATIONS = {
@@ -22,12 +24,12 @@ const some = (what: string, paths: ReadonlyArray<string>): string | undefined =>
     ? undefined
     : `it has ${what}: ${paths[0]}${paths.length > 1 ? ` and ${paths.length - 1} more` : ""}`
 
-const inFiles = async (git: Git, { path }: Tree, main: Tree): Promise<string | undefined> => {
+const inFiles = async (city: City, git: Git, { path }: Tree, main: Tree): Promise<string | undefined> => {
   // Each flag overrides a setting that could hide something.
   const flags = ["--untracked-files=normal", "--ignored=matching", "--ignore-submodules=none", "--no-renames"]
   const entries = (await git.local(path, "status", "--porcelain", "--branch", "-z", ...flags)).split("\0").slice(1, -1)
   const marked = (mark: RegExp): Array<string> => entries.flatMap((entry) => (mark.test(entry) ? entry.slice(3) : []))
-  const precious = marked(/^!/).filter((file) => !isDisposable(file, path, main.path))
+  const precious = marked(/^!/).filter((file) => !isDisposable(city, file, path, main.path))
   const shown =
     some("uncommitted changes", marked(/^[^?!]/)) ??
     some("untracked files", marked(/^\?/)) ??
@@ -52,14 +54,19 @@ const inCommits = async (git: Git, { path }: Tree): Promise<string | undefined> 
 }
 
 /** Why a tree must stay, if it must. `all` are its repository's trees. It throws if git cannot say. */
-export const unsavedIn = async (git: Git, tree: Tree, all: ReadonlyArray<Tree>): Promise<string | undefined> => {
+export const unsavedIn = async (
+  city: City,
+  git: Git,
+  tree: Tree,
+  all: ReadonlyArray<Tree>,
+): Promise<string | undefined> => {
   if (tree.locked) return "it is locked"
-  const inner = all.find(({ path }) => path !== tree.path && isWithin(path, tree.path) && existsSync(path))
+  const inner = all.find(({ path }) => path !== tree.path && isWithin(tree.path, path) && existsSync(path))
   if (inner) return `it holds the worktree ${inner.path}`
   const state = await git.local(tree.path, "rev-parse", "--absolute-git-dir")
   const pending = Object.entries(OPERATIONS).find(([file]) => existsSync(join(state, file)))
   if (pending) return `${pending[1]} is under way`
   // A submodule's commits and stashes are kept in the worktree's own part of the repository.
   if (existsSync(join(state, "modules"))) return "it has submodules"
-  return (await inFiles(git, tree, all[0]!)) ?? inCommits(git, tree)
+  return (await inFiles(city, git, tree, all[0]!)) ?? inCommits(git, tree)
 }

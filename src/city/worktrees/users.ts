@@ -11,7 +11,8 @@ import { Processes, type ProcessesService } from "../../engine/processes.ts"
 import { LIVE } from "../beads/search.ts"
 import { type City, placeOfBead } from "../config/city.ts"
 import { SESSION } from "../sessions/record.ts"
-import { isWithin, realPath } from "./tree.ts"
+import { isWithin } from "../packs/confine.ts"
+import { realPath } from "./tree.ts"
 
 export interface User {
   readonly dir: string
@@ -51,6 +52,6 @@ export const findUsers = (city: City): Effect.Effect<Array<User>, GcError, Ledge
 
 /** Why the tree at this path must stay, if one of them is in it. */
 export const useOf = (users: ReadonlyArray<User>, path: string): string | undefined => {
-  const user = users.find(({ dir }) => isWithin(dir, path))
+  const user = users.find(({ dir }) => isWithin(path, dir))
   return user && `it is in use by ${user.who}`
 }

@@ -85,12 +85,22 @@ const objection = ({ trace, wanted }: Change, sight: Sight): string | undefined 
   return isExposed ? `git does not ignore it${wanted.hasSecrets ? ", and it would hold a secret" : ""}` : undefined
 }
 
+const readRecord = (records: string, root: string) => {
+  const record = join(records, `${createHash("sha256").update(root).digest("hex").slice(0, 24)}.json`)
+  const remembered = fs.existsSync(record) ? fs.readFileSync(record, "utf8") : ""
+  return { record, remembered, traces: new Map(Object.entries(JSON.parse(remembered || "{}") as Traces)) }
+}
+
+/** Whether a file in a work directory, given by its real path, holds only what gc put there. */
+export const isWhollyPlaced = (records: string, root: string, name: string): boolean => {
+  const trace = readRecord(records, root).traces.get(name)
+  return trace?.isOurs === true && revise(fs.readFileSync(join(root, name)), trace, {})[0] === undefined
+}
+
 /** Gives a warning for each file that had to be left as it was. */
 export const placeFiles = ({ workDir, files, agent, records, env }: Placing): Array<string> => {
   const root = fs.realpathSync(workDir)
-  const record = join(records, `${createHash("sha256").update(root).digest("hex").slice(0, 24)}.json`)
-  const remembered = fs.existsSync(record) ? fs.readFileSync(record, "utf8") : ""
-  const traces = new Map(Object.entries(JSON.parse(remembered || "{}") as Traces))
+  const { record, remembered, traces } = readRecord(records, root)
   const warnings: Array<string> = []
   const trying = <A>(name: string, act: () => A): Array<A> => {
     try {
