@@ -13,7 +13,7 @@ const AMBIGUOUS = /^-|[\n\r\\]/
 export const workdirExport: Command = command({
   summary: "List what a runtime may copy from a session's directory",
   details: "Stores, secrets, sockets and other sessions' worktrees are left out. Links are listed, not followed.",
-  examples: ['gc runtime workdir-export --null "$DIR" | tar -C "$DIR" --null --no-recursion -T - -czf work.tgz'],
+  examples: ["gc runtime workdir-export .", 'gc runtime workdir-export --null "$WORK_DIR"'],
   args: { dir: argument.required("work_dir") },
   flags: { nul: flag.boolean("-0, --null", "End each entry with NUL, as scripts need") },
   run: ({ dir, nul }) =>
