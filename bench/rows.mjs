@@ -3,6 +3,7 @@
 // A row's `workload` gives samples by name, and `figure` says which to use. `peers` is the workload that the peers
 // do; `baseline` is a figure of our own to compare with instead. A store with the target `null` shows the row
 // without one, and a store that is not listed runs it only when --only names it.
+import { AGENT_COMMANDS, agentCommands, coldStart, handOff, idleSessions } from "./workloads/agents.mjs"
 import { CITY_COMMANDS, realCity } from "./workloads/city.mjs"
 import { commands, COMMANDS } from "./workloads/commands.mjs"
 import { chain, chainFsyncs, chainRoundTrips } from "./workloads/chain.mjs"
@@ -24,6 +25,8 @@ const ONCE_A_STEP = figure("<=", 1.1)
 const ON_TIME = { sqlite: figure("<=", 50), ...onServers(figure("<=", 50)) }
 const everywhere = (target) => ({ sqlite: target, ...onServers(target, target) })
 
+const PROMPTLY = everywhere(figure("<", 250))
+
 const w1 = throughput()
 const w2 = chain()
 const w2Fsyncs = chainFsyncs()
@@ -33,13 +36,13 @@ const row = (id, title, measure, targets) => ({ id, title, figure: "value", ...m
 const forAll = (workload) => ({ workload, peers: workload })
 const againstW1 = (options) => ({ ...rate, workload: throughput(options), peers: w1 })
 
-const commandRows = (group, suffix, workload, names = COMMANDS) =>
+const commandRows = (group, suffix, workload, names = COMMANDS, bound = 3.5) =>
   Object.entries(names).map(([name, command]) =>
     row(
       `${group}-${name}`,
       command + suffix,
       { unit: "ms", workload, figure: name, baseline: { label: "node -e 0", workload, figure: "node" } },
-      { sqlite: ratio("<=", 3.5) },
+      { sqlite: ratio("<=", bound) },
     ),
   )
 
@@ -149,6 +152,33 @@ const ROWS = [
     { unit: "MB", workload: idleCity, figure: "rss" },
     everywhere(figure("<", 120)),
   ),
+  row("agent-cold", "sling to a cold pool's agent running", { unit: "ms", workload: coldStart }, PROMPTLY),
+  row(
+    "agent-started",
+    "a step's close to the next agent running",
+    { unit: "ms", workload: handOff("started") },
+    PROMPTLY,
+  ),
+  row(
+    "agent-nudged",
+    "a step's close to an idle agent being told",
+    { unit: "ms", workload: handOff("nudged") },
+    PROMPTLY,
+  ),
+  row(
+    "agent-idle-cpu",
+    "a supervisor with 50 idle sessions, share of a core",
+    { unit: "%", workload: idleSessions, figure: "cpu" },
+    everywhere(figure("<", 0.5)),
+  ),
+  row(
+    "agent-idle-rss",
+    "the same, resident memory",
+    { unit: "MB", workload: idleSessions, figure: "rss" },
+    everywhere(figure("<", 150)),
+  ),
+  ...commandRows("agent-cli", "", agentCommands(100), AGENT_COMMANDS, 4),
+  ...commandRows("agent-cli100k", ", 100,000 closed beads", agentCommands(100_000), AGENT_COMMANDS, 4),
   row("flow-map", "a map of 10,000, 100 at a time", { ...rate, workload: mapRate }, everywhere(null)),
   row("flow-keyed", "2,000 runs over 20 keys, 5 at a time each", { ...rate, workload: keyedRate }, everywhere(null)),
   ...commandRows("cli", "", commands()),

@@ -1,11 +1,12 @@
 // A real `gc worker` in a city with orders.
 import { execFile, spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { promisify } from "node:util"
 import { ENV, NODE } from "../harness/machine.mjs"
+import { restingCost } from "../harness/resting.mjs"
 import { addSleepers } from "./waiting.mjs"
 
 const obstacle = () => (existsSync("/proc/self/schedstat") ? undefined : "It needs Linux's /proc.")
@@ -23,16 +24,6 @@ const serve = async (trial, orders) => {
   return { gc, pid: worker.pid }
 }
 
-const cpuMs = (pid) =>
-  readdirSync(`/proc/${pid}/task`).reduce(
-    (sum, task) => sum + parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, "utf8")) / 1e6,
-    0,
-  )
-
-/** Past the garbage collection that follows start-up, and the first sweep of retention. */
-const SETTLE_MS = 65_000
-const WATCH_MS = 30_000
-
 export const idleCity = {
   name: "idle city",
   obstacle,
@@ -41,11 +32,7 @@ export const idleCity = {
     const triggers = ['"cron"\nschedule = "0 3 1 1 *"', '"event"\non = "release.cut"', '"manual"']
     const orders = Array.from({ length: trial.scaled(1000) }, (_, at) => `exec = "true"\ntrigger = ${triggers[at % 3]}`)
     const { pid } = await serve(trial, orders)
-    await sleep(trial.scaled(SETTLE_MS), undefined, { ref: false })
-    const before = cpuMs(pid)
-    await sleep(trial.scaled(WATCH_MS), undefined, { ref: false })
-    const kilobytes = Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1])
-    return { cpu: [(100 * (cpuMs(pid) - before)) / trial.scaled(WATCH_MS)], rss: [(kilobytes * 1024) / 1e6] }
+    return restingCost(trial, pid)
   },
 }
 

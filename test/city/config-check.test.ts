@@ -116,7 +116,6 @@ describe("checking a city", () => {
       expect.stringMatching(/^city.toml:2: daemon.max_restarts must/),
       expect.stringMatching(/^city.toml:3: daemon.restart_window must/),
       "city.toml:4: warning: dolt has no effect: gc uses no Dolt server",
-      expect.stringMatching(/does not start agents yet.*daemon.max_restarts and 1 more$/),
     ])
   })
 

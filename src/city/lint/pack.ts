@@ -46,5 +46,5 @@ export const lintPack = (path: string, { strict = false } = {}): LintedPack => {
     lintFormulas(roster, path, findings, strict)
   }
   lintOrders(path, findings)
-  return { path, name: findings.attempt(() => config?.section("pack").text("name")), diagnostics: findings.report() }
+  return { path, name: findings.attempt(() => config?.section("pack").text("name")), diagnostics: findings.all }
 }

@@ -49,7 +49,7 @@ export type Move =
   | { readonly kind: "close"; readonly reason: string }
 
 const SECOND = 1000
-export const TIMES = {
+const TIMES = {
   /** A sight older than this is no ground for typing or stopping. */
   fresh: SECOND,
   /** The silence that shows a session to be between two turns. */

@@ -29,7 +29,7 @@ export interface Target {
 
 const KEY_LIFE_MS = 7 * 24 * 3_600_000
 
-export const ownName = ({ life, names }: Caller): string => {
+const ownName = ({ life, names }: Caller): string => {
   const name = life?.id ?? names[0]
   if (name === undefined) throw new Refusal("invalid_argument", "this is not inside an agent's session, so name one.")
   return name

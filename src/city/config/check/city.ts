@@ -74,5 +74,5 @@ const resolveChecked = (path: string, overlays: ReadonlyArray<string>, findings:
 export const checkCity = (path: string, overlays: ReadonlyArray<string> = []): CheckedCity => {
   const findings = new Findings()
   const roster = findings.attempt(() => resolveChecked(path, overlays, findings))
-  return { roster, diagnostics: findings.report() }
+  return { roster, diagnostics: findings.all }
 }

@@ -1,26 +1,14 @@
 import type { Diagnostic } from "../../../base/diagnostic.ts"
 import { InvalidInput } from "../../../base/errors.ts"
 import type { Section } from "../section.ts"
-import type { Origin } from "../settings.ts"
 
 /** Gathers problems, so that one does not hide the next. */
 export class Findings {
   readonly #found = new Map<string, Diagnostic>()
-  /** The keys that only sessions read. */
-  readonly kept: Array<Origin> = []
 
   /** Errors first, and each once, though a pack that several rigs import is checked for each. */
   get all(): ReadonlyArray<Diagnostic> {
     return [...this.#found.values()].toSorted((a, b) => a.severity.localeCompare(b.severity))
-  }
-
-  /** All of them, and one more for all of the keys that are kept for sessions. */
-  report(): ReadonlyArray<Diagnostic> {
-    const [first] = this.kept
-    if (!first) return this.all
-    const others = this.kept.length > 1 ? ` and ${this.kept.length - 1} more` : ""
-    const message = `gc does not start agents yet, so settings for sessions are only shown: ${first.section.nameOf(first.key)}${others}`
-    return [...this.all, first.section.diagnostic(first.key, message, "warning")]
   }
 
   add(...diagnostics: ReadonlyArray<Diagnostic>): void {

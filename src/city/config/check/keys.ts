@@ -63,7 +63,6 @@ const checkKey = (section: Section, key: string, field: Field, outer: Context): 
   // What has no effect is reported at its outermost key only.
   if (typeof standing === "object" && typeof outer.standing !== "object")
     findings.at(section, key, `has no effect: ${standing.noEffect}`, "warning")
-  if (standing === "kept" && outer.standing !== "kept") findings.kept.push({ section, key })
   findings.attempt(() => checkShape(section, key, field, { ...outer, standing }))
 }
 

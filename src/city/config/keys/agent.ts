@@ -9,7 +9,6 @@ import {
   duration,
   each,
   environment,
-  forSessions,
   noEffect,
   oneOf,
   required,
@@ -40,7 +39,7 @@ const wakeMode: Field = about("Whether a woken session continues its conversatio
 const sessionMode = about("Whether it runs all the time, or only when there is work.", oneOf("on_demand", "always"))
 
 const BY_DIRECTORY = "skills and MCP servers are found in skills/ and mcp/"
-const POOL_KEYS = forSessions({ drain_timeout: duration, ...each("on_boot on_death", text) })
+const POOL_KEYS = { drain_timeout: duration, ...each("on_boot on_death", text) }
 
 const PATCHABLE: Fields = {
   dir: about("The rig that it serves, which starts its address.", text),
@@ -53,25 +52,23 @@ const PATCHABLE: Fields = {
   env: about("Variables for its sessions and its prompt.", environment),
   default_sling_formula: about("The formula that wraps work slung to it.", text),
   max_active_sessions: sessionLimit,
-  ...forSessions({
-    min_active_sessions: about("The fewest sessions to keep running.", count),
-    scale_check: about("A command that prints how many sessions are wanted.", text),
-    option_defaults: about("Choices among its provider's options.", textMap),
-    start_command: about("A command to run in place of a provider.", text),
-    nudge: about("What is typed into a session once it is ready.", text),
-    pre_start: about("Commands to run before a session starts.", texts),
-    depends_on: about("Agents that must start before it.", texts),
-    session: oneOf("acp", "tmux"),
-    lifecycle: oneOf("one_shot"),
-    wake_mode: wakeMode,
-    mouse_mode: oneOf("on", "off"),
-    sleep_after_idle: sleepAfter,
-    assigned_work_defer_limit: count,
-    ...each("idle_timeout max_session_age max_session_age_jitter", duration),
-    ...each("tmux_alias upstream session_setup_script overlay_dir resume_command", text),
-    ...each("args install_agent_hooks session_setup session_live", texts),
-    ...each("hooks_installed inject_assigned_skills attach", boolean),
-  }),
+  min_active_sessions: about("The fewest sessions to keep running.", count),
+  scale_check: about("A command that prints how many sessions are wanted.", text),
+  option_defaults: about("Choices among its provider's options.", textMap),
+  start_command: about("A command to run in place of a provider.", text),
+  nudge: about("What is typed into a session once it is ready.", text),
+  pre_start: about("Commands to run before a session starts.", texts),
+  depends_on: about("Agents that must start before it.", texts),
+  session: oneOf("acp", "tmux"),
+  lifecycle: oneOf("one_shot"),
+  wake_mode: wakeMode,
+  mouse_mode: oneOf("on", "off"),
+  sleep_after_idle: sleepAfter,
+  ...noEffect("idle_timeout goes by silence alone", { assigned_work_defer_limit: count }),
+  ...each("idle_timeout max_session_age max_session_age_jitter", duration),
+  ...each("tmux_alias upstream session_setup_script overlay_dir resume_command", text),
+  ...each("args install_agent_hooks session_setup session_live", texts),
+  ...each("hooks_installed inject_assigned_skills attach", boolean),
   ...noEffect(BY_DIRECTORY, each("skills mcp", texts)),
 }
 
@@ -84,13 +81,11 @@ export const AGENT: Fields = {
   sling_query: about("A command that routes work to it. A template.", text),
   ...POOL_KEYS,
   ...SCREEN,
-  ...forSessions({
-    prompt_mode: promptMode,
-    ready_delay_ms: count,
-    process_names: texts,
-    emits_permission_warning: boolean,
-    ...each("prompt_flag ready_prompt_prefix namepool", text),
-  }),
+  prompt_mode: promptMode,
+  ready_delay_ms: count,
+  process_names: texts,
+  emits_permission_warning: boolean,
+  ...each("prompt_flag ready_prompt_prefix namepool", text),
   ...noEffect("an agent no longer stands in for another of its name", { fallback: boolean }),
 }
 
@@ -100,8 +95,8 @@ const CHANGES: Fields = {
   ...PATCHABLE,
   env_remove: about("Variables to take out of env.", texts),
   inject_fragments_append: texts,
-  pool: table({ max: sessionLimit, ...forSessions({ min: count, check: text }), ...POOL_KEYS }),
-  ...forSessions(each("pre_start_append session_setup_append session_live_append install_agent_hooks_append", texts)),
+  pool: table({ max: sessionLimit, min: count, check: text, ...POOL_KEYS }),
+  ...each("pre_start_append session_setup_append session_live_append install_agent_hooks_append", texts),
   ...noEffect(BY_DIRECTORY, each("skills_append mcp_append", texts)),
 }
 
@@ -113,7 +108,7 @@ export const agentDefaults: Field = about(
   table({
     ...each("provider default_sling_formula", text),
     append_fragments: accumulated,
-    ...forSessions({ upstream: text }),
+    upstream: text,
     ...noEffect("agents do not inherit it. Set it on each agent", { wake_mode: wakeMode }),
     ...noEffect("a model is chosen in option_defaults", { model: text }),
     ...noEffect("nothing restricts what a session may override", each("allow_overlay allow_env_override", accumulated)),

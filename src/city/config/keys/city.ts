@@ -10,7 +10,6 @@ import {
   duration,
   each,
   environment,
-  forSessions,
   integer,
   mapOf,
   noEffect,
@@ -30,6 +29,7 @@ import { CITY_SERVICES, MONITOR_PATCHES } from "./services.ts"
 
 const NO_DOLT = "gc uses no Dolt server"
 const ONE_STORE = "all beads are in one store, which [storage] url names"
+const NUDGES_WAIT = "a nudge is stored, and sent as soon as its session can take it"
 const NO_CLUSTER = "gc runs no sessions on Kubernetes"
 const EVENTS_IN_STORE = "events are kept in the store, for as long as [retention] says"
 
@@ -49,12 +49,10 @@ export const WORKSPACE: Fields = {
   global_fragments: about("Template fragments that follow every prompt.", accumulated),
   includes: about("Packs to import under no name.", accumulated),
   default_rig_includes: about("The includes that a new rig starts with.", accumulated),
-  ...forSessions({
-    start_command: text,
-    max_active_sessions: sessionLimit,
-    install_agent_hooks: texts,
-    env: environment,
-  }),
+  start_command: text,
+  max_active_sessions: sessionLimit,
+  install_agent_hooks: texts,
+  env: environment,
 }
 
 const RIG_PATCH: Fields = {
@@ -74,24 +72,30 @@ export const RIG: Fields = {
   ...each("overrides patches", tables(AGENT_OVERRIDE)),
   default_sling_target: about("The agent that gets work slung to nobody.", text),
   default_sling_targets: about("Several such agents. Each sling picks one.", texts),
-  ...forSessions({ max_active_sessions: sessionLimit, session_sleep: sessionSleep }),
+  max_active_sessions: sessionLimit,
+  session_sleep: sessionSleep,
   ...noEffect(NO_DOLT, each("dolt_host dolt_port", text)),
 }
 
 const DAEMON: Fields = {
   formula_v2: about("Whether formulas may use the v2 format.", boolean),
   graph_workflows: about("The older name of formula_v2.", boolean),
-  patrol_interval: about("The time between two checks of an order's condition.", duration),
+  patrol_interval: about("The time between two runs of an order's check, a scale_check or a work_query.", duration),
   wisp_ttl: about("Stands in for [retention] wisps.", duration),
-  ...forSessions({
-    ...each("max_restarts session_circuit_breaker_max_restarts probe_concurrency max_wakes_per_tick", integer),
-    ...each("restart_window shutdown_timeout drift_drain_timeout start_ready_timeout", duration),
+  max_restarts: about("An agent that fails more often than this in restart_window is quarantined.", integer),
+  max_wakes_per_tick: about("How many sessions a machine starts at once.", integer),
+  probe_concurrency: about("How many scale_check and work_query commands run at once.", integer),
+  ...each("restart_window shutdown_timeout drift_drain_timeout", duration),
+  ...noEffect("gc start does not wait for sessions", { start_ready_timeout: duration }),
+  ...noEffect("max_restarts and restart_window hold for every session", {
+    session_circuit_breaker: boolean,
+    session_circuit_breaker_max_restarts: integer,
     ...each("session_circuit_breaker_window session_circuit_breaker_reset_after", duration),
-    ...each("session_circuit_breaker auto_restart_on_drift auto_prune_worker_dir", boolean),
-    ...each("auto_reap_closed_bead_worktrees auto_reap_closed_bead_worktrees_dry_run", boolean),
-    auto_reap_closed_bead_worktrees_min_age_minutes: integer,
-    observe_paths: texts,
   }),
+  ...each("auto_restart_on_drift auto_prune_worker_dir", boolean),
+  ...each("auto_reap_closed_bead_worktrees auto_reap_closed_bead_worktrees_dry_run", boolean),
+  auto_reap_closed_bead_worktrees_min_age_minutes: integer,
+  ...noEffect("gc reads no transcripts", { observe_paths: texts }),
   ...noEffect(NO_DOLT, each("dolt_stop_timeout dolt_start_address_in_use_retry_window", duration)),
   ...noEffect("a worker deletes what has expired by itself", { wisp_gc_interval: duration }),
   ...noEffect("gc wakes on each change, and has no tick", { tick_debounce: duration }),
@@ -131,13 +135,19 @@ const SESSION: Fields = {
     standingOf: (value) => (value === "k8s" || value === "hybrid" ? { noEffect: NO_CLUSTER } : undefined),
   },
   socket: text,
-  acp: table({ ...each("handshake_timeout nudge_busy_timeout", duration), output_buffer_lines: count }),
+  acp: table({
+    handshake_timeout: duration,
+    ...noEffect(NUDGES_WAIT, { nudge_busy_timeout: duration }),
+    ...noEffect("output is kept in a file", { output_buffer_lines: count }),
+  }),
   ...each(
     "setup_timeout setup_max_timeout startup_timeout progress_stall_timeout claim_holder_stall_timeout",
     duration,
   ),
-  ...each("nudge_ready_timeout nudge_retry_interval nudge_poll_interval nudge_lock_timeout", duration),
-  ...each("debounce_ms display_ms", count),
+  ...noEffect(NUDGES_WAIT, {
+    ...each("nudge_ready_timeout nudge_retry_interval nudge_poll_interval nudge_lock_timeout", duration),
+    ...each("debounce_ms display_ms", count),
+  }),
   ...noEffect(NO_CLUSTER, {
     remote_match: text,
     k8s: table({
@@ -164,7 +174,7 @@ export const CITY: Fields = {
     agent: tables(AGENT_PATCH),
     rigs: tables(RIG_PATCH),
     providers: tables(PROVIDER_PATCH),
-    ...forSessions({ named_session: tables(NAMED_SESSION_PATCH) }),
+    named_session: tables(NAMED_SESSION_PATCH),
     ...MONITOR_PATCHES,
   }),
   storage: table({
@@ -201,11 +211,9 @@ export const CITY: Fields = {
       }),
     }),
   }),
-  ...forSessions({
-    session: table(SESSION),
-    session_sleep: sessionSleep,
-    chat_sessions: table(each("idle_timeout grace_period", duration)),
-  }),
+  session: table(SESSION),
+  session_sleep: sessionSleep,
+  chat_sessions: table(each("idle_timeout grace_period", duration)),
   ...noEffect(NO_DOLT, {
     dolt: table({
       host: text,

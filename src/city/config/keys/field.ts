@@ -1,7 +1,6 @@
 // The words in which config keys are defined. Checks, `gc config show` and the JSON Schemas all come from them.
 
-/** `kept` is resolved and shown, and waits for something that gc does not do yet. */
-export type Standing = "honoured" | "kept" | { readonly noEffect: string } | { readonly refused: string }
+export type Standing = "honoured" | { readonly noEffect: string } | { readonly refused: string }
 
 export type Shape =
   | { readonly kind: "text"; readonly choices?: ReadonlyArray<string> }
@@ -25,9 +24,6 @@ export type Field = Shape & {
 }
 
 export type Fields = Readonly<Record<string, Field>>
-
-/** The standing of every key that only a running session reads. */
-const FOR_SESSIONS: Standing = "honoured"
 
 export const text: Field = { kind: "text" }
 export const boolean: Field = { kind: "boolean" }
@@ -56,7 +52,6 @@ export const each = (keys: string, field: Field): Fields =>
 const standing = (fields: Fields, value: Standing): Fields =>
   Object.fromEntries(Object.entries(fields).map(([key, field]) => [key, { standing: value, ...field }]))
 
-export const forSessions = (fields: Fields): Fields => standing(fields, FOR_SESSIONS)
 export const noEffect = (reason: string, fields: Fields): Fields => standing(fields, { noEffect: reason })
 export const refused = (advice: string, fields: Fields): Fields => standing(fields, { refused: advice })
 

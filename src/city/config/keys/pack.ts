@@ -7,7 +7,6 @@ import {
   boolean,
   count,
   each,
-  forSessions,
   mapOf,
   noEffect,
   oneOf,
@@ -39,7 +38,8 @@ export const DEFINITIONS: Fields = {
   providers: about("The programs that agents run.", mapOf(table(PROVIDER))),
   agent_defaults: agentDefaults,
   agent: tables(INLINE_AGENT),
-  ...forSessions({ named_session: tables(NAMED_SESSION), upstreams: mapOf(table(UPSTREAM)) }),
+  named_session: tables(NAMED_SESSION),
+  upstreams: mapOf(table(UPSTREAM)),
   ...SERVICES,
   formulas: table(refused("put formulas in formulas/", { dir: text })),
 }
@@ -67,10 +67,8 @@ export const PACK: Fields = {
     ...refused("move it to city.toml", each("rigs providers named_session", tables({}))),
   }),
   commands: tables({ ...each("name script", required(text)), ...each("description long_description", text) }),
-  ...forSessions({
-    global: about("Added to every agent that the pack reaches.", table({ session_live: texts })),
-    runtimes: mapOf(table({ command: required(text), protocol: count, prompt_delivery: text })),
-  }),
+  global: about("Added to every agent that the pack reaches.", table({ session_live: texts })),
+  runtimes: mapOf(table({ command: required(text), protocol: count, prompt_delivery: text })),
   ...noEffect("gc has no doctor", {
     doctor: tables({ ...each("name script", required(text)), ...each("description fix", text), warmup: boolean }),
   }),
