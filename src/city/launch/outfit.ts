@@ -84,30 +84,44 @@ const skillsOf = (roster: Roster, agent: Agent): Array<Skill> => {
   )
 }
 
-export const outfitOf = (
-  roster: Roster,
-  agent: Agent,
-  { provider, starter }: Harness,
-  { alias, workDir, isAcp }: Fitting,
-): Outfit => {
-  const { city } = roster
+/** The names in `install_agent_hooks`. An agent's list replaces the workspace's. */
+const listedHooks = ({ city }: Roster, agent: Agent): ReadonlyArray<string> =>
+  [agent.settings, city.workspace]
+    .map((settings) => settings.list("install_agent_hooks"))
+    .find((list) => list?.length) ?? []
+
+const partsOf = (agent: Agent, { provider, starter }: Harness, guests: ReadonlyArray<string>): Array<Part> => {
   const own = conventionsOf(provider?.family)
-  const listed =
-    [agent.settings, city.workspace]
-      .map((settings) => settings.list("install_agent_hooks"))
-      .find((list) => list?.length) ?? []
-  const guests = listed
-    .map((name) => resolveProvider(roster, name)?.family ?? name)
-    .filter((name) => name !== provider?.family)
   const wantsHooks = !agent.settings.boolean("hooks_installed") && provider?.settings.boolean("supports_hooks")
-  const parts = [
+  return [
     own.always,
     wantsHooks ? own.hooks : [],
     provider && !starter ? own[isUnrestricted(provider) ? "unrestricted" : "restricted"] : [],
     ...guests.map(conventionsOf).map(({ guestHooks, hooks }) => guestHooks ?? hooks),
+  ].flatMap((list) => list ?? [])
+}
+
+export const outfitOf = (
+  roster: Roster,
+  agent: Agent,
+  harness: Harness,
+  { alias, workDir, isAcp }: Fitting,
+): Outfit => {
+  const { city } = roster
+  const { provider, starter } = harness
+  const own = conventionsOf(provider?.family)
+  const listed = listedHooks(roster, agent)
+  const guests = listed
+    .map((name) => resolveProvider(roster, name)?.family ?? name)
+    .filter((name) => name !== provider?.family)
+  const written = (starter?.text("start_command") ?? provider?.commandLine.join(" ") ?? "").split(/[\s=]+/)
+  const parts = partsOf(agent, harness, guests).filter((part) =>
+    "words" in part ? !isAcp && !written.includes(part.words.at(-1)!) : !(isAcp && part.flag),
+  )
+  const yielding = ([spot, wanted]: Piece): Piece => [
+    spot.otherwise && written.includes(spot.flag!) ? { file: spot.otherwise } : spot,
+    wanted,
   ]
-    .flatMap((list) => list ?? [])
-    .filter((part) => !isAcp || ("file" in part && !part.flag))
   const gathers = isAcp ? undefined : own.gathers
   const gathered = (json: Wanted["json"] = {}): Piece => [gathers!.into, { json: withGroupedHooks(json) }]
   const folders = [...new Set([provider?.family ?? [], provider?.key ?? [], guests, listed].flat())]
@@ -128,7 +142,7 @@ export const outfitOf = (
       { link: dirname(resolve(city.path, path)) },
     ]),
     ...(isAcp ? [] : serverPieces(own, servers)),
-  ]
+  ].map(yielding)
   const pathOf = ({ file }: Spot): string => privateFile(city, alias, file)
   const named = pieces.filter(([{ flag }]) => flag)
   const isUnserved = provider && servers.length > 0 && !own.mcp && !isAcp

@@ -11,6 +11,8 @@ export type Content =
 export interface Spot {
   readonly file: string
   readonly flag?: string
+  /** The path in the work directory to use instead, if the config passes that flag itself. */
+  readonly otherwise?: string
 }
 
 export type Part = (Spot & Content) | { readonly words: ReadonlyArray<string> }
@@ -53,7 +55,7 @@ const local = ({ command, args, env }: Server): Table => ({ command, args, env }
 const typed = (server: Server): Table =>
   server.url ? { type: "http", url: server.url, headers: server.headers } : local(server)
 
-const CLAUDE_SETTINGS: Spot = { flag: "--settings", file: "settings.json" }
+const CLAUDE_SETTINGS: Spot = { flag: "--settings", file: "settings.json", otherwise: ".claude/settings.local.json" }
 
 const claude: Conventions = {
   // Typed text would be taken for keys in vim mode, and a recap is a call to the model that nobody reads.
@@ -78,7 +80,7 @@ const codexRule = (words: string, decision: string): string =>
 
 const codex: Conventions = {
   // Its shared server would not have this session's variables, and a login shell's profile may take gc off the PATH.
-  always: [{ words: ["--no-daemon", "-c", "allow_login_shell=false"] }],
+  always: [{ words: ["--no-daemon"] }, { words: ["-c", "allow_login_shell=false"] }],
   hooks: [{ words: hooks.CODEX_HOOK_FLAGS }],
   guestHooks: [{ file: ".codex/hooks.json", json: hooks.CODEX_HOOKS }],
   restricted: [

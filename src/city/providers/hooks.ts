@@ -96,7 +96,10 @@ export default async () => ({
     const { id, parentID } = event.properties?.info ?? {}
     if (event.type === "session.created" && !parentID) await hear("start", { session_id: id })
   },
-  "experimental.chat.system.transform": async (_input, output) => void output.system.push(...(await hear("prompt"))),
+  "chat.message": async (_input, { parts }) => {
+    const part = parts.find(({ type }) => type === "text")
+    if (part) part.text = [part.text, ...(await hear("prompt"))].join("\\n\\n")
+  },
   "experimental.session.compacting": async (_input, output) => {
     await hear("compact")
     output.context.push(...(await hear("start", { source: "compact" })))

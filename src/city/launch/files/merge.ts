@@ -42,7 +42,7 @@ const joined = (base: Table, added: Table): Table => ({
 
 export const merged = (base: Table, more: Table): Table => joined(base, lacking(base, more))
 
-/** What someone has changed since it was added stays. */
+/** What someone has changed since it was added stays. A list or table that was empty before goes too. */
 export const without = (base: Table, added: Table, isWhole = false): Table =>
   Object.fromEntries(
     Object.entries(base).flatMap(([key, has]) => {
