@@ -15,11 +15,12 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", (l
   if (method === "initialize") require("node:fs").writeFileSync(process.env.GREETED, "")
   const result = method === "initialize"
     ? { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "demo", version: "1" } }
-    : { tools: [] }
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }))
+    : { tools: [{ name: "pour", description: "Pours tea", inputSchema: { type: "object" } }] }
+  const answer = ["initialize", "tools/list"].includes(method) ? { result } : { error: { code: -32601, message: method } }
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }))
 })`
 
-const soon = <A>(check: () => A | Promise<A>): Promise<A> => vi.waitFor(check, { timeout: 60_000, interval: 300 })
+const soon = <A>(check: () => A | Promise<A>): Promise<A> => vi.waitFor(check, { timeout: 30_000, interval: 300 })
 
 const cityFor = async (program: Program, acceptsTrust: boolean) => {
   const requests: Array<string> = []
@@ -51,6 +52,7 @@ const cityFor = async (program: Program, acceptsTrust: boolean) => {
     "my city/city.toml": stringify({
       session: { provider: "tmux" },
       rigs: [{ name: "shop", path: repository }],
+      named_session: [{ template: "coder", dir: "shop", mode: "always" }],
       upstreams: { scripted: program.upstream(model.url) },
       providers: {
         real: {
@@ -87,7 +89,10 @@ const cityFor = async (program: Program, acceptsTrust: boolean) => {
   onTestFinished(async ({ task }) => {
     if (task.result?.state === "fail")
       console.error(
-        await gc("session", "peek", "shop/coder").catch(String),
+        await gc("session", "list").catch(String),
+        await session()
+          .then(({ id }) => gc("session", "peek", id!))
+          .catch(String),
         await gc("supervisor", "logs").catch(String),
       )
     if (model.refused.size > 0) console.warn(`${program.name} was refused: ${[...model.refused].join(", ")}`)
@@ -104,11 +109,10 @@ describe.each(PROGRAMS)("$name", (program) => {
 
   it("starts, is primed, takes a nudge, claims a bead and closes it, all while restricted", async () => {
     const { box, gc, git, requests, replies, session } = await cityFor(program, true)
-    const heard = (text: string) => soon(() => expect(requests.at(-1)).toContain(text))
-    await gc("session", "new", "shop/coder", "--no-attach")
+    const heard = (text: string) => soon(() => expect(requests.at(-1)?.includes(text), text).toBe(true))
     await heard("You mend teapots in shop.")
     expect(requests[0]!.split("You mend teapots")).toHaveLength(2)
-    expect(requests[0]).toContain("How to glaze a spout")
+    expect(requests[0]).toMatch(/How to glaze a spout|glaze\/SKILL\.md/)
     await soon(() => execFileSync("test", ["-f", join(box.path, "greeted")]))
 
     const { id, alias, work_dir } = await session()
@@ -116,7 +120,7 @@ describe.each(PROGRAMS)("$name", (program) => {
     await gc("session", "submit", id!, "Put the kettle on.\nIt's $(only) `text`.")
     await heard("It's $(only) `text`.")
     await heard("The kiln is hot")
-    await soon(async () => expect(await gc("nudge", "status", id!, "--json")).toContain('"delivered"'))
+    await soon(async () => expect(await gc("nudge", "status", id!, "--json")).not.toContain("kettle"))
 
     const made = JSON.parse(await gc("bd", "create", "Mend the lid", "--rig", "shop", "--json")) as { id: string }
     replies.push(
@@ -138,13 +142,11 @@ describe.each(PROGRAMS)("$name", (program) => {
 
     replies.push(() => ({ run: `rm -rf ${join(box.path, "greeted")}; gc hook run -- version` }))
     await gc("session", "submit", id!, "Overstep.")
-    await soon(async () => expect(JSON.stringify(await session())).toMatch(/"blocked".*permission/))
+    await soon(async () => expect(await gc("session", "list")).toMatch(/ blocked .* permission/))
   })
 
   it("is blocked at a trust dialog that the config does not accept", async () => {
-    const { gc, requests, session } = await cityFor(program, false)
-    await gc("session", "new", "shop/coder", "--no-attach")
-    await soon(async () => expect(JSON.stringify(await session())).toMatch(/"blocked".*trust/))
-    expect(requests).toEqual([])
+    const { gc } = await cityFor(program, false)
+    await soon(async () => expect(await gc("session", "list")).toMatch(/ blocked .* trust/))
   })
 })

@@ -187,7 +187,13 @@ describe("files in a work directory", () => {
 
   it("change the fingerprint, as a skill's text does not", () => {
     const { city, read } = seated('provider = "claude"', "", SKILL)
-    const changes = [{}, { "skills/glaze/SKILL.md": "More." }, { "overlay/a": "1" }, { "overlay/a": "2" }, SERVER]
+    const changes: Array<Files> = [
+      {},
+      { "skills/glaze/SKILL.md": "More." },
+      { "overlay/a": "1" },
+      { "overlay/a": "2" },
+      SERVER,
+    ]
     const prints = changes.map((files) => (city.write(files), fingerprintOf(...read())))
     expect([prints[1] === prints[0], new Set(prints).size]).toEqual([true, 4])
   })

@@ -75,6 +75,11 @@ const SCREENS: ReadonlyArray<readonly [provider: string, state: string, screen: 
   ],
   ["gemini", "ready", gemini(" > hello\n\n✦ Fine.")],
   ["gemini", "busy", gemini(" > do it\n\n ⠙ Thinking (esc to cancel, 1s)")],
+  [
+    "gemini",
+    "unknown",
+    `⠙ Resuming session...\n  Executing Hook: gc prime\n${RULE}\n auto-accept edits\n\n workspace (/directory)`,
+  ],
   ["gemini", "trust", box("Do you trust the files in this folder?", "● 1. Trust folder (w)")],
   ["gemini", "login", box("? Get started", "  How would you like to authenticate for this project?", "  ● 1. Sign in")],
   ["gemini", "login", gemini('✕ [API Error: {"code":401}]\n\nℹ This request failed.')],

@@ -15,7 +15,7 @@ export interface Pane {
   readonly send: (text: string, sending: Sending) => Promise<Delivery>
 }
 
-const [ECHO_MS, SETTLE_MS, ENTER_MS, ENTERS] = [500, 60, 700, 3]
+const [ECHO_MS, SLOW_ECHO_MS, SETTLE_MS, ENTER_MS, ENTERS] = [500, 1500, 60, 700, 3]
 const [DIALOGS_MS, QUIET_MS, KEY_MS, LOOK_MS] = [45_000, 1000, 5000, 200]
 
 /** A control character would act as a key, or end the paste, so it is sent as its picture: ESC as ␛. */
@@ -24,6 +24,21 @@ export const pasteable = (text: string): string =>
     const code = control.charCodeAt(0)
     return String.fromCharCode(code < 0x20 ? 0x2400 + code : code === 0x7f ? 0x2421 : 0xfffd)
   })
+
+const linesOf = (screen: string): Array<string> => screen.split("\n").flatMap((line) => line.trim() || [])
+
+/** How often a screen shows the end of a text, or the label that stands for a long one. */
+const echoes = (screen: string, text: string): number => {
+  const [shown, end] = [screen, pasteable(text)].map((one) => one.replaceAll(/[\s│]/g, ""))
+  return shown!.split(end!.slice(-8)).length + shown!.split(/pasted/i).length
+}
+
+/** From the lowest line that a paste has changed to the end. */
+const footOf = (typed: string, empty: string): string => {
+  const [now, before] = [linesOf(typed), linesOf(empty)]
+  const changed = now.findLastIndex((line, at) => line !== before.at(at - now.length))
+  return now.slice(Math.max(changed, 0)).join("\n")
+}
 
 export const paneAt = (tmux: Tmux, target: string): Pane => {
   const peek: Pane["peek"] = (lines) => tmux(["capture-pane", "-p", "-J", "-S", `-${lines}`, "-t", target])
@@ -34,16 +49,18 @@ export const paneAt = (tmux: Tmux, target: string): Pane => {
   }
 
   const submit = async (text: string, empty: string, sending: Sending): Promise<Delivery> => {
-    const changes = (from: string, millis: number) =>
-      shows(screen, (now) => now !== from, Math.min(millis, sending.timeoutMs), sending.signal)
-    // Agents take an Enter that comes with a paste for part of it.
-    await changes(empty, ECHO_MS)
+    const comesTo = (test: (now: string) => boolean, millis: number) =>
+      shows(screen, test, Math.min(millis, sending.timeoutMs), sending.signal)
+    // Agents take an Enter that comes with a paste for part of it. What stirs first may be only a spinner.
+    if (await comesTo((now) => now !== empty, ECHO_MS))
+      await comesTo((now) => echoes(now, text) > echoes(empty, text), SLOW_ECHO_MS)
     await sleep(SETTLE_MS)
     const typed = await screen()
-    // Only Enter is repeated, and only while nothing has stirred, so the text cannot go twice.
+    const foot = footOf(typed, empty)
+    // Only Enter is repeated, and only while the text stands where it was put, so it cannot go twice or answer a dialog.
     for (let tries = 0; tries < ENTERS; tries++) {
       await press("Enter")
-      if (await changes(typed, ENTER_MS)) break
+      if (await comesTo((now) => !linesOf(now).join("\n").endsWith(foot), ENTER_MS)) break
     }
     return awaitReceipt(screen, typed, text, sending)
   }

@@ -8,6 +8,7 @@ import { allPacks } from "../config/composition.ts"
 import { Settings } from "../config/settings.ts"
 import { expanded } from "../environment.ts"
 import { isSecretName, passwordsIn } from "../../base/secrets.ts"
+import { conventionsOf } from "../providers/conventions.ts"
 import { CREDENTIALS } from "../providers/credentials.ts"
 import { findProgram } from "../runtime/program.ts"
 import { expandVariables, storageSection } from "../storage/setting.ts"
@@ -80,6 +81,7 @@ export const agentEnvironment = (roster: Roster, agent: Agent, harness: Harness,
       !env["LC_ALL"] &&
       !env["LC_CTYPE"] && { LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8" }),
     ...ambient(harness, env),
+    ...(harness.settings.boolean("accept_startup_dialogs") && conventionsOf(harness.provider?.family).trusted),
     ...expanded(configuredVariables(roster, harness), env),
     ...(upstream && served(upstream, harness, env)),
   })

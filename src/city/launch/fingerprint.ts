@@ -22,7 +22,11 @@ export const hashOfLaunch = (roster: Roster, agent: Agent): string => {
     workDir,
     ["pre_start", "session_setup"].map((key) => agent.settings.list(key) ?? []),
     agent.path("session_setup_script"),
-    [agent.settings.text("mouse_mode") === "on", agent.settings.boolean("attach") ?? true],
+    [
+      settings.boolean("accept_startup_dialogs") ?? false,
+      agent.settings.text("mouse_mode") === "on",
+      agent.settings.boolean("attach") ?? true,
+    ],
   ]
   for (const [path, { bytes, ...rest }] of [...files, ...privateFiles])
     hash.update(JSON.stringify([path, rest])).update(bytes ?? "")

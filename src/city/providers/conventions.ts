@@ -36,6 +36,8 @@ export interface Conventions {
   readonly gathers?: { readonly into: Spot; readonly files: ReadonlyArray<string> }
   readonly skills?: string
   readonly mcp?: Spot & { readonly key: string; readonly entry: (server: Server) => Table }
+  /** Variables that stand for `accept_startup_dialogs`, where that is better than answering. */
+  readonly trusted?: Readonly<Record<string, string>>
   /** What a trust dialog shows while its answer of yes is the chosen one. */
   readonly trusting?: RegExp
 }
@@ -43,9 +45,7 @@ export interface Conventions {
 /** What an agent needs for its work. The rest of gc can run any command, or change the config that restricts it. */
 export const WORK_COMMANDS: ReadonlyArray<string> = [
   "bd",
-  ...["bd", "hook", "prime", "ready", "mail", "handoff", "status", "convoy status", "session nudge"].map(
-    (words) => `gc ${words}`,
-  ),
+  ...["bd", "hook", "prime", "ready", "mail", "handoff", "status", "convoy status"].map((words) => `gc ${words}`),
   ...["drain-ack", "drain-check", "heartbeat", "request-restart"].map((word) => `gc runtime ${word}`),
 ]
 /** It runs any other gc command. */
@@ -123,7 +123,9 @@ const gemini: Conventions = {
     key: "mcpServers",
     entry: (server) => (server.url ? { httpUrl: server.url, headers: server.headers } : local(server)),
   },
-  trusting: /● \d\. Trust folder/,
+  // It begins on its prompt behind the dialog, and on a yes restarts and begins again. Its --skip-trust comes
+  // too late for the settings in the work directory.
+  trusted: { GEMINI_CLI_TRUST_WORKSPACE: "true" },
 }
 
 const openCode = (name: string, plugins: string): Conventions => ({

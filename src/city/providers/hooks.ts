@@ -42,9 +42,17 @@ export const CODEX_HOOK_FLAGS: ReadonlyArray<string> = Object.entries(USUAL).fla
   return ["-c", `hooks.${event}=[{hooks=[${hooks.join(",")}]}]`]
 })
 
-/** Its `PreCompress` fires on every turn, so it cannot stand for a handoff. */
+/** Its `PreCompress` fires on every turn, so it cannot stand for a handoff. It shows a running hook by its name. */
 export const GEMINI_HOOKS: Table = {
-  hooks: byEvent("gemini", { SessionStart: "start", BeforeAgent: "prompt" }, grouped),
+  hooks: byEvent("gemini", { SessionStart: "start", BeforeAgent: "prompt" }, (commands) => [
+    {
+      hooks: commands.map((command) => ({
+        type: "command",
+        name: `gc ${/prime|nudge|mail/.exec(command)![0]}`,
+        command,
+      })),
+    },
+  ]),
 }
 
 export const CURSOR_HOOKS: Table = {

@@ -93,6 +93,8 @@ const withFlag = (table: Table, args: string, flag: string, acpArgs?: string): P
   }
 }
 
+/** For a program whose screens are known, the delay only bounds the wait, and text typed too soon is lost. */
+const SLOW_START_MS = 30_000
 const HOOKS = { supports_hooks: true }
 const ACP = { ...HOOKS, supports_acp: true, acp_args: ["acp"] }
 const BY_FLAG = { prompt_mode: "flag", prompt_flag: "--prompt" }
@@ -107,7 +109,7 @@ const openCode = (name: string, rest: Table): Preset => {
 
 const claude = withModes(
   program("Claude Code", "claude", "node claude", {
-    ...ready(10_000, "❯"),
+    ...ready(SLOW_START_MS, "❯"),
     ...CLAUDE_SCREENS,
     ...resume("--resume"),
     ...HOOKS,
@@ -138,7 +140,7 @@ const claude = withModes(
 
 const codex = withModes(
   program("Codex CLI", "codex", "codex codex-raw", {
-    ...ready(3000, "›"),
+    ...ready(SLOW_START_MS, "›"),
     ...CODEX_SCREENS,
     ...resume("resume"),
     ...HOOKS,
@@ -166,7 +168,7 @@ const codex = withModes(
 
 const gemini = withModes(
   program("Gemini CLI", "gemini", "gemini node", {
-    ...ready(5000, ">"),
+    ...ready(SLOW_START_MS, ">"),
     ...GEMINI_SCREENS,
     supports_acp: true,
     acp_args: ["--acp"],

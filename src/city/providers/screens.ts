@@ -19,7 +19,7 @@ export const CLAUDE_SCREENS: Table = {
   busy_pattern: raw`^─{8}.*(?:\n.*){0,5}\n  .*esc to interrupt.*(?:\n.*){0,3}${END}|^[·*✢✳✶✻✽] \S+….*(?:\n(?: .*)?)*\n─{8}`,
   receipt_pattern: raw`─\s*\n❯\s*(?:Press up to edit.*)?\n─|· esc to interrupt`,
   blocked_patterns: {
-    trust: claudeDialog("Trust this folder|Do you trust the files|Accessing workspace"),
+    trust: claudeDialog("Trust this (?:folder|repository)|Do you trust the files|Accessing workspace"),
     login: [
       claudeDialog("Detected a custom API key"),
       raw`^ +Select login method.*${INDENTED}${END}`,
@@ -57,7 +57,7 @@ const geminiDialog = (title: string): string => raw`^ ?│ +(?:${title}).*(?:\n 
 
 export const GEMINI_SCREENS: Table = {
   ready_pattern: raw`^[ │]+[>*] +Type your message.*(?:\n.*){0,6}${END}`,
-  busy_pattern: raw`^ ?[⠀-⣿] .*\(esc to cancel.*(?:\n.*){0,10}${END}`,
+  busy_pattern: raw`^(?: ?[⠀-⣿] |  Executing Hook).*(?:\n.*){0,2}\n─{8}.*(?:\n.*){0,4}\n +[>*] .*(?:\n.*){0,10}${END}`,
   receipt_pattern: raw`[>*] +Type your message or @path|\(esc to cancel, `,
   blocked_patterns: {
     trust: geminiDialog("Do you trust"),

@@ -35,6 +35,12 @@ export const SCREEN: Fields = {
   receipt_pattern: about("What it shows once more each time that it takes a message.", text),
   blocked_patterns: about("For each reason, such as login, what its screen shows when it cannot go on.", textMap),
 }
+export const GUESSWORK: Fields = {
+  ...noEffect("a session's process is watched directly, not looked for by name", { process_names: texts }),
+  ...noEffect("the warning is turned off where the config chooses the unrestricted mode", {
+    emits_permission_warning: boolean,
+  }),
+}
 const wakeMode: Field = about("Whether a woken session continues its conversation.", oneOf("resume", "fresh"))
 const sessionMode = about("Whether it runs all the time, or only when there is work.", oneOf("on_demand", "always"))
 
@@ -83,9 +89,8 @@ export const AGENT: Fields = {
   ...SCREEN,
   prompt_mode: promptMode,
   ready_delay_ms: count,
-  process_names: texts,
-  emits_permission_warning: boolean,
   ...each("prompt_flag ready_prompt_prefix namepool", text),
+  ...GUESSWORK,
   ...noEffect("an agent no longer stands in for another of its name", { fallback: boolean }),
 }
 

@@ -1,5 +1,5 @@
 // The keys of providers, and of the model services that they are pointed at.
-import { promptMode, SCREEN } from "./agent.ts"
+import { GUESSWORK, promptMode, SCREEN } from "./agent.ts"
 import {
   type Fields,
   about,
@@ -8,6 +8,7 @@ import {
   each,
   environment,
   listOf,
+  noEffect,
   oneOf,
   required,
   secret,
@@ -29,7 +30,7 @@ const PATCHABLE: Fields = {
   options_schema_merge: about("Whether options_schema replaces the base's or adds to it.", oneOf("replace", "by_key")),
   prompt_mode: promptMode,
   ready_delay_ms: count,
-  accept_startup_dialogs: boolean,
+  accept_startup_dialogs: about("Says yes when the program asks whether to trust its work directory.", boolean),
   env: environment,
   acp_args: texts,
   ...each("acp_command prompt_flag", text),
@@ -47,12 +48,14 @@ export const PROVIDER: Fields = {
     choices: tables({ ...each("value label", text), flag_args: texts, flag_aliases: listOf(texts) }),
   }),
   print_args: about("The arguments for a single answer. An empty list turns that off.", texts),
-  process_names: texts,
-  permission_modes: textMap,
   upstream_env: table(each("base_url api_key auth_token", text)),
-  ...each("emits_permission_warning supports_acp supports_hooks", boolean),
-  ...each("ready_prompt_prefix path_check resume_flag resume_style resume_command", text),
-  ...each("session_id_flag fork_flag title_model", text),
+  ...each("supports_acp supports_hooks", boolean),
+  ...each("ready_prompt_prefix path_check resume_flag resume_command session_id_flag", text),
+  resume_style: oneOf("flag", "subcommand"),
+  ...GUESSWORK,
+  ...noEffect("modes are the choices of the option permission_mode", { permission_modes: textMap }),
+  ...noEffect("gc forks no conversations", { fork_flag: text }),
+  ...noEffect("gc calls no model to title a session", { title_model: text }),
 }
 
 export const PROVIDER_PATCH: Fields = {
