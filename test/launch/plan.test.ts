@@ -82,6 +82,25 @@ describe("a session's command line", () => {
     expect(agent.plan().opening).toMatch(PRIMED)
   })
 
+  it("answers an ACP agent by its permissions, and hands it its MCP servers", () => {
+    const files = { "mcp/db.toml": 'name = "db"\ncommand = "serve"\nenv = { A = "1" }' }
+    const acpOf = (keys: string) => seated(`provider = "kimi"\nsession = "acp"\n${keys}`, "", files).plan().spec.acp!
+    const permitted = ["bd close a-1 --reason 'all; done'", "gc hook --claim"]
+    const refused = [
+      "bd list; rm x",
+      'bd show "$(rm x)"',
+      "bd list >x",
+      "bdx",
+      "gc formula run x",
+      "gc hook 'run' -- init",
+    ]
+    const answers = (keys: string) =>
+      [...permitted, ...refused].filter((command) => acpOf(keys).permit!({ kind: "execute", rawInput: { command } }))
+    expect(answers("")).toEqual(permitted)
+    expect(answers('args = ["--yolo"]')).toEqual([...permitted, ...refused])
+    expect(acpOf("").mcpServers).toEqual([{ name: "db", command: "serve", args: [], env: [{ name: "A", value: "1" }] }])
+  })
+
   it.each([
     ["", "", "a has nothing to run"],
     ['provider = "nope"', "", /agent\.toml:1: .*"nope" is not in \[providers\]/],

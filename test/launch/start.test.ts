@@ -70,6 +70,23 @@ describe.skipIf(lacksTmux)("in tmux", () => {
     expect(text(`${directory}/taken`)).toBe("theirs")
   })
 
+  const SPINNING = String.raw`#!/usr/bin/env node
+let [typed, enters, said, turns] = ["", 0, "", 0]
+setInterval(() => console.log("\x1b[2J\x1b[H" + said + "\nturn " + turns++ + "\n> " + typed + "\nfooter"), 50)
+process.stdin.setRawMode(true).on("data", (keys) => {
+  for (const key of String(keys))
+    if (key !== "\r") typed += key
+    else if (enters++ > 0 && typed) [said, typed] = ["took " + typed, ""]
+})`
+
+  it("an Enter that is swallowed is pressed again, although a spinner stirs the screen", async () => {
+    const { start, runtime } = await staged('start_command = "mine"', TMUX, { "bin/mine": SPINNING })
+    const session = await run(start())
+    await eventually(async () => expect(await run(runtime.peek(session, 5))).toContain("footer"))
+    const receipt = { receipt: /took hello\s/, timeoutMs: 60_000 }
+    expect(await run(runtime.send(session, "hello", receipt))).toEqual({ confirmed: true })
+  })
+
   const ASKING = String.raw`#!/usr/bin/env node
 let yes = false
 const show = (text) => console.log("\x1b[2J\x1b[H" + text)
