@@ -11,6 +11,7 @@ import { RunFailed, workflow } from "../../src/index.ts"
 import { openTestEngine } from "../../src/testing.ts"
 import { GC, makeDirectory, type Sandbox } from "../support/city.ts"
 import { eventually } from "../support/engine.ts"
+import { STORES } from "../support/stores.ts"
 import { startCity } from "../support/supervisor.ts"
 
 /** It answers wrongly until it is told why, and keeps each task that it was given. */
@@ -83,14 +84,16 @@ describe("a city in an application", () => {
     await expect(open(town, { workflows: [typo] })).rejects.toThrow(/Step "a" of "typo".*Did you mean "desk\/critic"/)
   })
 
-  it("fails a run whose agent fails, and gives the step to the agent again when the run is retried", async () => {
-    const town = makeTown()
+  it.each(STORES)("fails a run whose agent fails, and asks the agent again on a retry, on $name", async (kind) => {
+    const store = await kind.fresh()
+    const town = makeTown().with({ env: { GC_STORE_URL: store } })
     const ask = workflow("ask")
       .agent("never", { agent: "critic", if: () => false }, () => "Not this")
-      .agent("answer", { agent: "critic" }, () => "Answer")
-    const city = await open(town, { workflows: [ask] })
+      .agent("answer", { agent: "critic", gate: { type: "signal" } }, () => "Answer")
+    const city = await open(town, { store, workflows: [ask] })
     await city.work()
     const run = await city.start(ask)
+    await run.signal("answer")
     const finish = async (...metadata: Array<string>): Promise<void> => {
       const [bead] = await eventually(async () => {
         const ready = await town.json<Array<{ id: string }>>("bd", "ready")

@@ -70,6 +70,7 @@ export const readCityStatus = <R>(
     const tried = <A, Needs>(effect: Effect.Effect<A, GcError, Needs>) =>
       Effect.catchAll(effect, ({ message }) => Effect.sync(() => void unread.add(message)))
     const supervisor = yield* tried(findSupervisor(home, SUPERVISOR_MS))
+    const here = unread.size > 0 ? "supervisor" : "standalone"
     const city = yield* tried(attempt(() => readCity(path)))
     const roster: Roster | undefined = city && (yield* tried(attempt(() => readRoster(city))))
     const found = city && (yield* tried(within(Effect.disconnect(stored), STORE_MS, "the store does not answer")))
@@ -80,7 +81,7 @@ export const readCityStatus = <R>(
       supervisor && served
         ? { running: served.state === "running", pid: supervisor.pid, mode: "supervisor", status: served.state }
         : hosts.size > 0
-          ? { running: true, mode: hosts.has(hostOf(path) ?? "") ? "standalone" : "remote" }
+          ? { running: true, mode: hosts.has(hostOf(path) ?? "") ? here : "remote" }
           : { running: false }
     const roll = found?.roll ?? { ...NO_CENSUS, sessions: [] }
     const agents = roster ? agentStatuses(roster, roll, hosts, Date.now()) : []

@@ -69,7 +69,7 @@ const asJson = (status: CityStatus): object => {
 }
 
 const controllerText = ({ mode, status, pid }: Controller): string => {
-  if (mode === "supervisor") return `${status} under the supervisor (PID ${pid})`
+  if (mode === "supervisor") return pid ? `${status} under the supervisor (PID ${pid})` : "unknown"
   if (mode) return mode === "remote" ? "running on another machine" : "running in a process of its own"
   return 'stopped. "gc start" starts it.'
 }
