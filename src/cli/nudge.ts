@@ -29,6 +29,7 @@ const asJson = ({ id, alias, session, source, text, at, end }: Nudge): object =>
 
 const status = command({
   summary: "List a session's nudges that are waiting, unconfirmed or dead",
+  examples: ["gc nudge status mayor"],
   args: { name: argument.optional("session") },
   flags: { json: flag.json },
   run: ({ name, json }) =>
@@ -75,6 +76,7 @@ const status = command({
 
 const show = command({
   summary: "Show one nudge, and what became of it",
+  examples: ["gc nudge show nudge-0mxk2f1ab4k2xa9q7c"],
   args: { id: argument.required("nudge-id") },
   flags: { json: flag.json },
   run: ({ id, json }) =>
@@ -92,6 +94,7 @@ const show = command({
 
 const drop = command({
   summary: "Give up nudges that are waiting",
+  examples: ["gc nudge drop nudge-0mxk2f1ab4k2xa9q7c"],
   args: { ids: argument.oneOrMore("nudge-id") },
   flags: { json: flag.json },
   run: ({ ids, json }) =>
@@ -117,6 +120,7 @@ const asReminder = (nudges: ReadonlyArray<Nudge>): string =>
 const drain = command({
   summary: "Print a session's waiting nudges, which delivers them",
   details: "It exits with 1 if there are none. With --inject it always exits with 0.",
+  examples: ["gc nudge drain --inject"],
   args: { name: argument.optional("session") },
   flags: {
     inject: flag.boolean("--inject", "For a provider's hook: print them as a reminder"),

@@ -104,7 +104,7 @@ export const sling: Command = command({
     dryRun: flag.boolean("-n, --dry-run", "Check everything, and write nothing"),
     json: flag.json,
   },
-  run: ({ first, second, isFormula, stdin, nudge: _, json, ...options }) =>
+  run: ({ first, second, isFormula, stdin, json, ...options }) =>
     Effect.gen(function* () {
       const workspace = yield* cityWorkspace
       const words = stdin

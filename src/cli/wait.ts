@@ -60,6 +60,7 @@ export const register: Command = command({
 
 const list = command({
   summary: "List the waits of open sessions",
+  examples: ["gc wait list --state pending"],
   flags: {
     name: flag.text("--session SESSION", "Only this session's"),
     state: flag.choice("--state STATE", "Only those in this state", ["pending", "ready", "canceled", "failed"]),
@@ -81,6 +82,7 @@ const ID = { id: argument.required("wait-id") }
 
 const inspect = command({
   summary: "Show one wait",
+  examples: ["gc wait inspect mc-4k2xa-w7"],
   args: ID,
   flags: { json: flag.json },
   run: ({ id, json }) =>
@@ -94,6 +96,7 @@ const inspect = command({
 const ending = (action: string, state: "ready" | "canceled", summary: string): Command =>
   command({
     summary,
+    examples: [`gc wait ${action} mc-4k2xa-w7`],
     args: ID,
     flags: { json: flag.json },
     run: ({ id, json }) =>

@@ -43,7 +43,10 @@ describe("slinging a bead", () => {
 
   it("makes one from text or from standard input", async () => {
     const city = makeCity(FILES)
-    expect(await city.gc("sling", "pool", "fix-login", "--no-convoy")).toMatchObject({ code: 0, stderr: "" })
+    expect(await city.gc("sling", "pool", "fix-login", "--no-convoy")).toMatchObject({
+      code: 0,
+      stderr: 'warning: the work is kept, but the city is not running. Start it with "gc start".\n',
+    })
     const { bead_id } = await sling(city.with({ stdin: "Title\n\nThe\nbody\n" }), "pool", "--stdin", "--no-convoy")
     expect(await show(city, bead_id)).toMatchObject({ title: "Title", description: "The\nbody" })
     expect(await titles(city, "list")).toEqual(["fix-login", "Title"])

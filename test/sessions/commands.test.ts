@@ -17,7 +17,9 @@ describe("session commands", () => {
     const town = await serveTown(WORKER)
     const check = async (...args: Array<string>) => {
       const name = args[0] === "handoff" ? "handoff" : args.slice(0, 2).join("/")
-      const result = JSON.parse((await town.city.gc(...args, "--json")).stdout)
+      const result: { waits: [{ id: string }]; sessions: unknown } = JSON.parse(
+        (await town.city.gc(...args, "--json")).stdout,
+      )
       expect(breaches(name, result), name).toEqual([])
       return result
     }

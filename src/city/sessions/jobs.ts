@@ -66,8 +66,8 @@ const during = ({ session }: Subject, change: (draft: Draft, now: Session) => un
   })
 
 /** Commits a change only to the very record that it was decided from. */
-export const unlessChanged = (session: Session, change: (draft: Draft) => unknown): Job =>
-  commit((draft) => void (getSession(draft, session.id).version === session.version && change(draft)))
+const unlessChanged = (session: Session, change: (draft: Draft) => unknown): Job =>
+  commit((draft) => getSession(draft, session.id).version === session.version && change(draft))
 
 const launchOf = (subject: Subject) =>
   attempt(() => {

@@ -9,6 +9,7 @@ import { withSession } from "../session/scope.ts"
 
 export const current: Command = command({
   summary: "Print the bead that this session last claimed with gc hook --claim",
+  examples: ["gc hook current --id-only"],
   flags: { idOnly: flag.boolean("--id-only", "Print only its id") },
   run: ({ idOnly }) =>
     Effect.flatMap(withSession(reading, { name: undefined }, lookUp), ({ life, alias }) =>

@@ -28,6 +28,7 @@ const OWN = { name: argument.optional("session") }
 export const drain: Command = command({
   summary: "Ask a session to finish its work and stop",
   details: "It gets no new work, and is stopped when it acknowledges, falls idle, or outlasts drain_timeout.",
+  examples: ["gc runtime drain shop/claude-2"],
   args: { name: NAME },
   flags: { json: flag.json },
   run: ({ name, json }) =>
@@ -36,6 +37,7 @@ export const drain: Command = command({
 
 export const undrain: Command = command({
   summary: "Take back a request to drain",
+  examples: ["gc runtime undrain shop/claude-2"],
   args: { name: NAME },
   flags: { json: flag.json },
   run: ({ name, json }) =>
@@ -44,6 +46,7 @@ export const undrain: Command = command({
 
 export const drainAck: Command = command({
   summary: "Say that a session is done, and can be stopped",
+  examples: ["gc runtime drain-ack"],
   args: OWN,
   flags: { operator: flag.boolean("--operator", "Say it for another agent's session"), json: flag.json },
   run: ({ name, operator, json }) =>
@@ -63,6 +66,7 @@ const UNKNOWN = 3
 export const drainCheck: Command = command({
   summary: "Say whether a session is draining",
   details: "It exits with 0 if it is, 1 if it is not, and 3 if the store could not say.",
+  examples: ["gc runtime drain-check"],
   args: OWN,
   flags: { json: flag.json },
   run: ({ name, json }) =>
@@ -90,6 +94,7 @@ export const drainCheck: Command = command({
 
 export const heartbeat: Command = command({
   summary: "Keep this session from being stopped for silence or age",
+  examples: ["gc runtime heartbeat --duration 2h"],
   flags: { millis: flag.duration("--duration DURATION", "For how long (default: 45m)"), json: flag.json },
   run: ({ millis = 45 * 60_000, json }) =>
     Effect.gen(function* () {
@@ -106,6 +111,7 @@ export const heartbeat: Command = command({
 
 export const restart: Command = command({
   summary: "Have this session restarted with a new conversation. It keeps its work",
+  examples: ["gc runtime request-restart"],
   flags: { key: KEY },
   run: ({ key }) =>
     Effect.flatMap(withSession(updating, { name: undefined, key }, requestRestart), ({ alias, replayed }) =>

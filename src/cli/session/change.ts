@@ -1,5 +1,4 @@
 import * as Effect from "effect/Effect"
-import type { EngineServices } from "../../adapters/layer.ts"
 import { formatDuration } from "../../base/duration.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { awaitEnd, isServed, NOT_SERVED } from "../../city/sessions/outcome.ts"
@@ -15,6 +14,7 @@ import {
   suspendSession,
   wakeSession,
 } from "../../city/sessions/requests.ts"
+import type { Services } from "../../city/sessions/stage.ts"
 import type { Target } from "../../city/sessions/target.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Action, type Command, command } from "../frontend/command.ts"
@@ -35,7 +35,7 @@ interface Change {
 const apply = (
   { json, ...given }: { readonly name: string; readonly key?: string | undefined; readonly json: boolean },
   { action, done, follows, fields }: Change,
-  operation: (target: Target) => Effect.Effect<Receipt, GcError, EngineServices>,
+  operation: (target: Target) => Effect.Effect<Receipt, GcError, Services>,
 ): Action =>
   Effect.gen(function* () {
     const [receipt, caveat] = yield* withSession(creating, given, (target, { city, runtime }) =>
@@ -68,6 +68,7 @@ const flags = { key: KEY, json: flag.json }
 
 export const wake: Command = command({
   summary: "Start a sleeping or suspended session, and end its agent's backoff or quarantine",
+  examples: ["gc session wake mayor"],
   args,
   flags,
   run: (given) =>
@@ -80,6 +81,7 @@ export const wake: Command = command({
 
 export const suspend: Command = command({
   summary: "Stop a session, and keep it stopped until it is woken",
+  examples: ["gc session suspend mayor"],
   args,
   flags,
   run: (given) =>
@@ -92,6 +94,7 @@ export const suspend: Command = command({
 
 export const kill: Command = command({
   summary: "Stop a session's processes. It keeps its work, and starts again if it has any",
+  examples: ["gc session kill shop/claude-2"],
   args,
   flags: { force: flag.boolean("--force", "Give its processes no time to end by themselves"), ...flags },
   run: ({ force, ...given }) =>
@@ -100,6 +103,7 @@ export const kill: Command = command({
 
 export const reset: Command = command({
   summary: "Restart a session with a new conversation. It keeps its name, mail and work",
+  examples: ["gc session reset mayor"],
   args,
   flags,
   run: (given) => apply(given, { action: "reset", done: "is reset", follows: "stop" }, resetSession),
@@ -107,6 +111,7 @@ export const reset: Command = command({
 
 export const close: Command = command({
   summary: "End a session for good, and give its work back",
+  examples: ["gc session close mc-4k2xa"],
   args,
   flags,
   run: (given) =>
@@ -115,6 +120,7 @@ export const close: Command = command({
 
 export const pin: Command = command({
   summary: "Keep a session running, with or without work",
+  examples: ["gc session pin mayor"],
   args,
   flags: { json: flag.json },
   run: (given) =>
@@ -125,6 +131,7 @@ export const pin: Command = command({
 
 export const unpin: Command = command({
   summary: "Let a pinned session sleep again",
+  examples: ["gc session unpin mayor"],
   args,
   flags: { json: flag.json },
   run: (given) =>
@@ -135,6 +142,7 @@ export const unpin: Command = command({
 
 export const rename: Command = command({
   summary: "Change a session's title",
+  examples: ['gc session rename mayor "Release planning"'],
   args: { ...args, title: argument.required("title") },
   flags: { json: flag.json },
   run: ({ title, ...given }) =>

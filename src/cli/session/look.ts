@@ -94,6 +94,7 @@ export const list: Command = command({
 
 export const peek: Command = command({
   summary: "Print the end of a session's output",
+  examples: ["gc session peek mayor --lines 20"],
   args: { name: NAME },
   flags: { lines: flag.count("--lines N", "How many lines (default: 50)"), json: flag.json },
   run: ({ name, lines = 50, json }) =>

@@ -67,6 +67,7 @@ export const create: Command = command({
 export const attach: Command = command({
   summary: "Take over a session's terminal, waking it if need be",
   details: "In tmux, Ctrl-b and then d leaves it running.",
+  examples: ["gc session attach mayor"],
   args: { name: NAME },
   flags: { noStart: flag.boolean("--no-start", "Fail if it is not running"), timeoutMs },
   run: ({ name, noStart, timeoutMs: wait = START_MS }) =>

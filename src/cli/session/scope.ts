@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { EngineServices } from "../../adapters/layer.ts"
 import type { GcError } from "../../base/errors.ts"
 import { runtimesIn } from "../../city/runtime/opened.ts"
+import type { Services } from "../../city/sessions/stage.ts"
 import type { Target } from "../../city/sessions/target.ts"
 import type { Viewer } from "../../city/sessions/view.ts"
 import * as argument from "../frontend/argument.ts"
@@ -20,7 +20,7 @@ export const KEY: flag.Flag<string | undefined> = flag.text(
 export const withSession = <A>(
   access: typeof reading,
   { name, key }: Pick<Target, "name" | "key">,
-  operation: (target: Target, viewer: Viewer) => Effect.Effect<A, GcError, EngineServices>,
+  operation: (target: Target, viewer: Viewer) => Effect.Effect<A, GcError, Services>,
 ): Effect.Effect<A, GcError, Globals | Scope.Scope> =>
   Effect.gen(function* () {
     const workspace = yield* cityWorkspace
