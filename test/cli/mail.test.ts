@@ -68,7 +68,7 @@ it("finds pool members, named sessions and the caller's alias, and refuses other
   const member = city.with({ env: { GC_AGENT: "worker-2", GC_ALIAS: "nux" } })
   const all = await city.gc("mail", "send", "--all", "everyone", "--notify")
   expect(all.stdout.match(/(?<= to ).*/g)).toEqual(["boss", "worker"])
-  expect(all.stderr).toContain("boss has no session to wake")
+  expect(await city.ok("nudge", "status", "boss")).toContain("You have mail")
   const [slip, forged] = await Promise.all([
     city.gc("mail", "send", "humna", "x"),
     city.gc("mail", "send", "boss", "x", "--from", "nux"),

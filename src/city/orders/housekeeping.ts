@@ -5,9 +5,11 @@ type Groups = ReadonlyArray<readonly [names: string, why: string]>
 const NEEDLESS: Groups = [
   ["gate-sweep", "a worker ends each gate when its time comes"],
   ["cross-rig-deps", "rigs share one store, so closing a bead unblocks those of other rigs at once"],
-  ["orphan-sweep", "the engine takes back the steps of a worker that has died"],
+  ["orphan-sweep", "the engine takes back the work of a worker or session that has died"],
   ["order-tracking-sweep wisp-compact reaper mol-dog-reaper", "a worker clears old data, as [retention] says"],
-  ["nudge-mail-sweep", "a worker clears old mail, as [mail] says, and gc queues no nudges"],
+  ["nudge-mail-sweep", "a worker clears old mail, as [mail] says, and old nudges"],
+  ["nudge-on-route cascade-nudge-on-blocker-close", "the supervisor wakes an agent as soon as it has work"],
+  ["spawn-storm-detect", "the supervisor quarantines an agent that keeps failing"],
   ["beads-health", 'the engine reconnects to its store by itself, and "gc beads health" checks it'],
   [
     "dolt-health dolt-remotes-patrol mol-dog-backup mol-dog-compactor mol-dog-doctor mol-dog-phantom-db mol-dog-stale-db",
@@ -19,9 +21,8 @@ const NOT_DONE: Groups = [
   ["jsonl-export mol-dog-jsonl", "gc keeps no archive of the store. Write an order of your own for backups"],
   ["prune-branches", "gc deletes no git branches"],
   [
-    "nudge-on-route cascade-nudge-on-blocker-close spawn-storm-detect " +
-      "notify-on-human-gate-creation renudge-stale-human-gates",
-    "gc does not start or nudge agents, and sends no mail by itself",
+    "notify-on-human-gate-creation renudge-stale-human-gates",
+    'gc mails nobody about a gate. "gc bd gate list" shows them',
   ],
 ]
 

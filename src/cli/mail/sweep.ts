@@ -36,7 +36,9 @@ export const sweepNudgeMail: Command = command({
         const nudges = yield* sweepNudges(Date.now() - nudgeMs, dryRun)
         const [close, remove] = dryRun ? ["Would close", "delete"] : ["Closed", "deleted"]
         return yield* print(
-          quiet ? [] : `${close} ${closed} message(s), and ${remove} ${deleted} and ${nudges} nudge(s).`,
+          quiet
+            ? []
+            : `${close} ${closed} message(s), and ${remove} ${deleted}${nudges > 0 ? ` and ${nudges} nudge(s)` : ""}.`,
         )
       }),
     ),

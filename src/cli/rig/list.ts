@@ -1,6 +1,8 @@
 import * as Effect from "effect/Effect"
+import { readCensus } from "../../city/sessions/read.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
+import { cityWorkspace, reading } from "../layers.ts"
 import { columns, print, printResult } from "../output.ts"
 import { currentPlace } from "../place.ts"
 import { NO_PATH, rigJson } from "./named.ts"
@@ -24,18 +26,21 @@ export const list: Command = command({
         ])
         return yield* print(columns([["NAME", "PREFIX", "BRANCH", "STATE", "PATH"], ...rows]))
       }
-      // "Running" is about agents' sessions, and gc starts none.
+      const { sessions } = yield* reading(yield* cityWorkspace, readCensus)
+      const homes = new Set(
+        sessions.flatMap(({ life, template }) => (life ? (/^(.*)\//.exec(template)?.[1] ?? "") : [])),
+      )
       const items = rigs.map((rig) => ({
         ...rigJson(rig),
         hq: false,
-        running: false,
+        running: homes.has(rig.name),
         default_sling_target: rig.config.text("default_sling_target"),
       }))
       yield* printResult({
         city_path: path,
         city_name: name,
-        rigs: [{ name, path, prefix, hq: true, suspended, running: false, beads: "initialized" }, ...items],
-        summary: { total: all.length, suspended: all.filter((rig) => rig.suspended).length, running: 0 },
+        rigs: [{ name, path, prefix, hq: true, suspended, running: homes.has(""), beads: "initialized" }, ...items],
+        summary: { total: all.length, suspended: all.filter((rig) => rig.suspended).length, running: homes.size },
       })
     }),
 })
