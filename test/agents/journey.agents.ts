@@ -1,6 +1,6 @@
 // Real agent programs in tmux, under the real supervisor, with a scripted model. `npm run test:agents` runs this.
 import { execFile, execFileSync } from "node:child_process"
-import { mkdirSync } from "node:fs"
+import { accessSync, mkdirSync } from "node:fs"
 import { delimiter, dirname, join } from "node:path"
 import { promisify } from "node:util"
 import { stringify } from "smol-toml"
@@ -22,7 +22,9 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", (l
 
 const soon = <A>(check: () => A | Promise<A>): Promise<A> => vi.waitFor(check, { timeout: 30_000, interval: 300 })
 
-const cityFor = async (program: Program, acceptsTrust: boolean) => {
+const claimedIn = (request: string): string | undefined => /bead_id\W+([\w-]+)/.exec(request)?.[1]
+
+const cityFor = async (program: Program, { acceptsTrust = true, isPool = false, mode = "auto-edit" } = {}) => {
   const requests: Array<string> = []
   const replies: Array<(request: string) => Reply> = []
   const model = await startModel(
@@ -52,13 +54,13 @@ const cityFor = async (program: Program, acceptsTrust: boolean) => {
     "my city/city.toml": stringify({
       session: { provider: "tmux" },
       rigs: [{ name: "shop", path: repository }],
-      named_session: [{ template: "coder", dir: "shop", mode: "always" }],
+      named_session: isPool ? [] : [{ template: "coder", dir: "shop", mode: "always" }],
       upstreams: { scripted: program.upstream(model.url) },
       providers: {
         real: {
           base: `builtin:${program.name}`,
           accept_startup_dialogs: acceptsTrust,
-          option_defaults: program.options,
+          option_defaults: { ...program.options, permission_mode: mode },
         },
       },
     }),
@@ -66,7 +68,7 @@ const cityFor = async (program: Program, acceptsTrust: boolean) => {
       dir: "shop",
       provider: "real",
       upstream: "scripted",
-      max_active_sessions: 1,
+      max_active_sessions: isPool ? 2 : 1,
       work_dir: "{{.WorktreesRoot}}/{{.AgentBase}}",
       pre_start: ["test -d {{.WorkDir}} || git -C {{.RigRoot}} worktree add --detach {{.WorkDir}}"],
     }),
@@ -108,12 +110,12 @@ describe.each(PROGRAMS)("$name", (program) => {
   beforeAll(() => void install(program))
 
   it("starts, is primed, takes a nudge, claims a bead and closes it, all while restricted", async () => {
-    const { box, gc, git, requests, replies, session } = await cityFor(program, true)
+    const { box, gc, git, requests, replies, session } = await cityFor(program)
     const heard = (text: string) => soon(() => expect(requests.at(-1)?.includes(text), text).toBe(true))
     await heard("You mend teapots in shop.")
     expect(requests[0]!.split("You mend teapots")).toHaveLength(2)
     expect(requests[0]).toMatch(/How to glaze a spout|glaze\/SKILL\.md/)
-    await soon(() => execFileSync("test", ["-f", join(box.path, "greeted")]))
+    await soon(() => accessSync(join(box.path, "greeted")))
 
     const { id, alias, work_dir } = await session()
     await gc("mail", "send", alias!, "-s", "The kiln is hot", "-m", "Mind it.")
@@ -125,7 +127,7 @@ describe.each(PROGRAMS)("$name", (program) => {
     const made = JSON.parse(await gc("bd", "create", "Mend the lid", "--rig", "shop", "--json")) as { id: string }
     replies.push(
       () => ({ run: "gc hook --claim --json" }),
-      (request) => ({ run: `bd close ${/bead_id\W+([\w-]+)/.exec(request)?.[1]} --reason mended` }),
+      (request) => ({ run: `bd close ${claimedIn(request)} --reason mended` }),
     )
     await gc("sling", "shop/coder", made.id, "--no-formula")
     await soon(async () =>
@@ -140,13 +142,33 @@ describe.each(PROGRAMS)("$name", (program) => {
     await heard("Are you back?")
     expect(requests.at(-1)).toContain("Put the kettle on.")
 
-    replies.push(() => ({ run: `rm -rf ${join(box.path, "greeted")}; gc hook run -- version` }))
+    replies.push(() => ({ run: "gc hook run -- version" }))
     await gc("session", "submit", id!, "Overstep.")
     await soon(async () => expect(await gc("session", "list")).toMatch(/ blocked .* permission/))
   })
 
+  // Claude Code refuses this mode to root.
+  it.skipIf(process.getuid!() === 0)(
+    "unrestricted, starts from a cold pool, does slung work unasked and leaves",
+    async () => {
+      const { box, gc, replies, session } = await cityFor(program, { isPool: true, mode: "unrestricted" })
+      const proof = join(box.path, "mended")
+      replies.push(
+        () => ({ run: "gc hook --claim --drain-ack --json" }),
+        (request) => ({ run: `touch ${proof} && bd close ${claimedIn(request)}` }),
+        () => ({ say: "Mended." }),
+        () => ({ run: "gc hook --claim --drain-ack --json" }),
+      )
+      await gc("sling", "shop/coder", "Mend the lid", "--no-formula")
+      await soon(() => accessSync(proof))
+      await gc("session", "nudge", (await session())["id"]!, "Is there more?")
+      await soon(async () => expect(await session()).toBeUndefined())
+      expect(replies).toEqual([])
+    },
+  )
+
   it("is blocked at a trust dialog that the config does not accept", async () => {
-    const { gc } = await cityFor(program, false)
+    const { gc } = await cityFor(program, { acceptsTrust: false })
     await soon(async () => expect(await gc("session", "list")).toMatch(/ blocked .* trust/))
   })
 })

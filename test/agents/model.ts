@@ -15,7 +15,7 @@ export interface Model {
   readonly url: string
   /** The hosts that an agent asked the proxy for, and was refused. */
   readonly refused: ReadonlySet<string>
-  close(): void
+  readonly close: () => void
 }
 
 type Answer = Exclude<Reply, { status: number }>

@@ -153,7 +153,7 @@ describe("providers", () => {
     ["claude", "claude --permission-mode acceptEdits --effort max"],
     [
       "codex",
-      "codex --ask-for-approval on-request --sandbox workspace-write --model gpt-5.5 -c model_reasoning_effort=xhigh",
+      "codex --ask-for-approval on-request -c sandbox_mode=workspace-write --model gpt-5.5 -c model_reasoning_effort=xhigh",
     ],
     ["gemini", "gemini --approval-mode auto_edit"],
     ["kimi", "kimi --no-thinking"],
@@ -176,6 +176,12 @@ describe("providers", () => {
     expect(line(`${CLAUDE}args = ["--permission-mode", "plan", "-v", "-m", "claude-opus-4-7"]`)).toBe(
       "claude -v --permission-mode plan --effort max --model claude-opus-4-7",
     )
+  })
+
+  it("drop a preset's default, but not a choice, for a value that only their arguments know", () => {
+    const own = `${CLAUDE}args = ["--permission-mode", "auto", "--effort=some"]\n`
+    expect(line(own)).toBe("claude --permission-mode auto --effort=some")
+    expect(line(`${own}option_defaults = { permission_mode = "plan" }`)).toMatch(/--permission-mode plan$/)
   })
 
   it("add to options by key, or replace them", () => {

@@ -38,7 +38,7 @@ const working = (provider: string, files: Files = {}, tracked: Files = {}, keys 
     path,
     git,
     text,
-    json: (name: string) => JSON.parse(text(name)),
+    json: (name: string): { hooks: Record<string, unknown> } => JSON.parse(text(name)),
     furnish: () => agent.plan().spec.prepare!({ mayCreate: true }),
   }
 }
@@ -87,7 +87,7 @@ describe("files in a work directory", () => {
     await furnish()
     const both = json(".gemini/settings.json")
     expect(both).toMatchObject({ theme: "dark", mcpServers: { own: theirs.mcpServers.own, db: { command: "serve" } } })
-    expect(JSON.stringify(both.hooks.SessionStart)).toMatch(/"mine".*gc prime --hook/)
+    expect(JSON.stringify(both.hooks["SessionStart"])).toMatch(/"mine".*gc prime --hook/)
     city.write({ "agents/a/agent.toml": 'start_command = "x"\nwork_dir = "work"' })
     await furnish()
     expect(json(".gemini/settings.json")).toEqual(theirs)
@@ -211,7 +211,7 @@ describe("Claude Code", () => {
     const [settings, servers, ...others] = argv
       .filter((word) => /^--(settings|mcp-config)/.test(word))
       .map((word) => word.split("=")[1]!)
-    const read = JSON.parse(fs.readFileSync(settings!, "utf8"))
+    const read: { permissions: { allow: Array<string> } } = JSON.parse(fs.readFileSync(settings!, "utf8"))
     expect(read).toMatchObject({ editorMode: "vim", hooks: { Stop: [{ hooks: [{ command: "bare" }] }] } })
     expect(read.permissions.allow).toContain("Bash(bd *)")
     expect(read.permissions.allow).not.toContain("Bash(gc *)")
@@ -221,6 +221,8 @@ describe("Claude Code", () => {
       [],
     ])
     expect(argv.join(" ")).not.toContain("canary")
+    git("-C", "..", "init", "-q")
+    expect(git("-C", "..", "status", "--porcelain", "-uall", ".gc")).toBe("")
     expect(git("status", "--porcelain", "--ignored")).toBe("")
   })
 

@@ -16,7 +16,7 @@ export interface Pane {
 }
 
 const [ECHO_MS, SLOW_ECHO_MS, SETTLE_MS, ENTER_MS, ENTERS] = [500, 1500, 60, 700, 3]
-const [DIALOGS_MS, QUIET_MS, KEY_MS, LOOK_MS] = [45_000, 1000, 5000, 200]
+const [DIALOGS_MS, QUIET_MS, KEY_MS, LOOK_MS] = [30_000, 1000, 5000, 200]
 
 /** A control character would act as a key, or end the paste, so it is sent as its picture: ESC as ␛. */
 export const pasteable = (text: string): string =>

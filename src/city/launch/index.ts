@@ -1,4 +1,4 @@
-// From an agent's config to what a runtime is asked to start. Planning changes nothing: `spec.prepare` does.
+// From an agent's config to what a runtime is asked to start. Files are written later, by `spec.prepare`.
 import { isGcError, Refusal } from "../../base/errors.ts"
 import type { Environment } from "../../engine/worker/environment.ts"
 import type { Agent, Roster } from "../config/agents.ts"
@@ -106,7 +106,11 @@ export const planLaunch = (roster: Roster, agent: Agent, seat: Seat, env: NodeJS
       terminal: {
         attach: agent.settings.boolean("attach") ?? true,
         mouse: agent.settings.text("mouse_mode") === "on",
-        dialogs: dialogsOf(harness, screen),
+        dialogs: dialogsOf(
+          harness,
+          screen,
+          seat.conversation !== undefined && command.conversation === seat.conversation,
+        ),
       },
       ...(isAcp && { acp: acpOf(harness, outfit.servers) }),
       prepare: async ({ mayCreate }) => [

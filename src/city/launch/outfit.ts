@@ -143,7 +143,8 @@ export const outfitOf = (
     ]),
     ...(isAcp ? [] : serverPieces(own, servers)),
   ].map(yielding)
-  const pathOf = ({ file }: Spot): string => privateFile(city, alias, file)
+  // Only its servers differ between the sessions of an agent.
+  const pathOf = (spot: Spot): string => privateFile(city, spot === own.mcp ? alias : agent.address, spot.file)
   const named = pieces.filter(([{ flag }]) => flag)
   const isUnserved = provider && servers.length > 0 && !own.mcp && !isAcp
   return {
@@ -169,6 +170,9 @@ export const furnish = (
   { files, privateFiles }: Outfit,
   { workDir, env, mayCreate }: { readonly workDir: string; readonly env: Environment; readonly mayCreate: boolean },
 ): Array<string> => {
+  // What is kept there may hold secrets, and the city need not ignore its .gc.
+  const ignoring = join(launchDirectory(city), ".gitignore")
+  if (files.size + privateFiles.size > 0 && !existsSync(ignoring)) replaceFile(ignoring, "*\n", 0o644)
   for (const [path, { bytes, json }] of privateFiles)
     replaceFile(path, bytes ?? JSON.stringify(json, undefined, 2), 0o600)
   if (mayCreate) mkdirSync(workDir, { recursive: true })

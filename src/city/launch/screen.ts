@@ -14,7 +14,7 @@ export interface Screen {
   readonly readyDelayMs: number
   /** Whether `ready` can be seen at all. */
   readonly hasPrompt: boolean
-  read(text: string): Reading
+  readonly read: (text: string) => Reading
 }
 
 /** What has scrolled further up than this is history. */
@@ -62,14 +62,15 @@ export const screenFrom = (settings: Settings): Screen => {
   }
 }
 
-/** Says yes to trust dialogs, and to no others, if the config says so itself. */
-export const dialogsOf = ({ provider, settings }: Harness, screen: Screen): Dialogs | undefined => {
-  const { trusting } = conventionsOf(provider?.family)
-  if (!trusting || settings.boolean("accept_startup_dialogs") !== true) return undefined
+/** Says yes to trust dialogs, and to no others, if the config says so itself. It also waits for a resumed conversation. */
+export const dialogsOf = ({ provider, settings }: Harness, screen: Screen, resumes: boolean): Dialogs | undefined => {
+  const conventions = conventionsOf(provider?.family)
+  const trusting = settings.boolean("accept_startup_dialogs") ? conventions.trusting : undefined
+  const awaited = resumes ? conventions.resumed : undefined
+  if (!trusting && !awaited) return undefined
   return (text) => {
     const reading = screen.read(text)
-    if (reading.kind === "blocked" && reading.reason === "trust")
-      return { press: trusting.test(text) ? "Enter" : "Down" }
-    return reading.kind === "unknown" ? "wait" : "done"
+    if (reading.kind !== "blocked") return reading.kind === "unknown" || awaited?.test(text) === false ? "wait" : "done"
+    return trusting && reading.reason === "trust" ? { press: trusting.test(text) ? "Enter" : "Down" } : "done"
   }
 }

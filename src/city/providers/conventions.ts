@@ -40,6 +40,8 @@ export interface Conventions {
   readonly trusted?: Readonly<Record<string, string>>
   /** What a trust dialog shows while its answer of yes is the chosen one. */
   readonly trusting?: RegExp
+  /** What shows that a conversation is back, for a program that offers its prompt sooner and drops what is typed there. */
+  readonly resumed?: RegExp
 }
 
 /** What an agent needs for its work. The rest of gc can run any command, or change the config that restricts it. */
@@ -126,6 +128,7 @@ const gemini: Conventions = {
   // It begins on its prompt behind the dialog, and on a yes restarts and begins again. Its --skip-trust comes
   // too late for the settings in the work directory.
   trusted: { GEMINI_CLI_TRUST_WORKSPACE: "true" },
+  resumed: /^(✦| > \S)/m,
 }
 
 const openCode = (name: string, plugins: string): Conventions => ({

@@ -73,3 +73,10 @@ export const splitArgs = (args: ReadonlyArray<string>, options: ReadonlyArray<Op
   }
   return { rest, chosen }
 }
+
+/** Whether words spell one of an option's choices, or give its long flag some other value. */
+export const isSettledBy = (words: ReadonlyArray<string>, option: Option): boolean =>
+  splitArgs(words, [option]).chosen.size > 0 ||
+  option.choices.some(
+    ({ flag_args: [flag] }) => flag?.startsWith("--") && words.some((word) => word.split("=")[0] === flag),
+  )

@@ -18,7 +18,7 @@ const option = (
   key: string,
   flags: Record<string, string>,
   fallback = "",
-  alias?: (flags: string) => string,
+  alias?: (flags: string, value: string) => string,
 ): Table => ({
   key,
   label: key.replaceAll("_", " "),
@@ -28,7 +28,7 @@ const option = (
     value,
     label: value || "default",
     flag_args: words(text),
-    flag_aliases: text && alias?.(text) ? [words(alias(text))] : [],
+    flag_aliases: text && alias?.(text, value) ? [words(alias(text, value))] : [],
   })),
 })
 
@@ -63,16 +63,19 @@ const ready = (millis: number, prefix?: string): Table => ({
 const withModes = (
   table: Table,
   modes: Record<string, string>,
-  { restricted = "auto-edit", fallback = "unrestricted", options = [] as Array<Table>, defaults = {}, alias = "" },
+  {
+    restricted = "auto-edit",
+    fallback = "unrestricted",
+    options = [] as Array<Table>,
+    defaults = {},
+    aliases = {} as Record<string, string>,
+  },
 ): Preset => ({
   table: {
     ...table,
     permission_modes: Object.fromEntries(Object.entries(modes).filter(([, flags]) => flags)),
     option_defaults: { permission_mode: "unrestricted", ...defaults },
-    options_schema: [
-      option("permission_mode", modes, fallback, (flags) => (flags === modes["unrestricted"] ? alias : "")),
-      ...options,
-    ],
+    options_schema: [option("permission_mode", modes, fallback, (_, mode) => aliases[mode] ?? ""), ...options],
   },
   permissions: {
     unrestricted: { option_defaults: { permission_mode: "unrestricted" } },
@@ -127,7 +130,7 @@ const claude = withModes(
   },
   {
     fallback: "auto-edit",
-    alias: "--permission-mode bypassPermissions",
+    aliases: { unrestricted: "--permission-mode bypassPermissions" },
     defaults: { effort: "max" },
     options: [
       efforts("low medium high xhigh max"),
@@ -149,16 +152,20 @@ const codex = withModes(
     upstream_env: { base_url: "OPENAI_BASE_URL", api_key: "OPENAI_API_KEY" },
   }),
   {
-    suggest: "--ask-for-approval on-request --sandbox read-only",
-    "auto-edit": "--ask-for-approval on-request --sandbox workspace-write",
+    // It refuses a second --sandbox, which the option of that name would be.
+    suggest: "--ask-for-approval on-request -c sandbox_mode=read-only",
+    "auto-edit": "--ask-for-approval on-request -c sandbox_mode=workspace-write",
     unrestricted: "--dangerously-bypass-approvals-and-sandbox",
   },
   {
-    alias: "--yolo",
+    aliases: { unrestricted: "--yolo", "auto-edit": "--full-auto" },
     defaults: { model: "gpt-5.5", effort: "xhigh" },
     options: [
       modelsWithShortFlag("gpt-5.6-sol gpt-5.6-terra gpt-5.6-luna gpt-5.5 gpt-5.3-codex o3 o4-mini"),
-      option("sandbox", each("--sandbox ", "read-only network-off")),
+      option("sandbox", {
+        "read-only": "--sandbox read-only",
+        "network-off": "-c sandbox_workspace_write.network_access=false",
+      }),
       option("effort", each("-c model_reasoning_effort=", "low medium high xhigh"), "", (flags) =>
         flags.replace(/=(.*)/, '="$1"'),
       ),
@@ -179,7 +186,7 @@ const gemini = withModes(
     upstream_env: { base_url: "GOOGLE_GEMINI_BASE_URL", api_key: "GEMINI_API_KEY" },
   }),
   each("--approval-mode ", "default auto-edit=auto_edit plan unrestricted=yolo"),
-  { alias: "--yolo", options: [modelsWithShortFlag("gemini-2.5-pro gemini-2.5-flash")] },
+  { aliases: { unrestricted: "--yolo" }, options: [modelsWithShortFlag("gemini-2.5-pro gemini-2.5-flash")] },
 )
 
 const grok = withModes(

@@ -5,7 +5,7 @@ import type { Composition } from "../config/composition.ts"
 import { Section } from "../config/section.ts"
 import { type Origin, Settings } from "../config/settings.ts"
 import { declaredProviders } from "./declared.ts"
-import { type Option, mergeOptions, splitArgs } from "./options.ts"
+import { isSettledBy, type Option, mergeOptions, splitArgs } from "./options.ts"
 import { PRESETS, type Preset } from "./presets.ts"
 
 export interface Link {
@@ -137,17 +137,13 @@ export const resolveProvider = (composition: Composition, key: string, agent?: A
   const settings = new Settings([...bottom!, ...caution, ...above.flat(), ...(agent ? agentOverrides(agent) : [])])
   const { options, selections } = settleOptions(settings.layers)
   const args = splitArgs(settings.list("args") ?? [], options).rest
-  const flagsBeside = (words: ReadonlyArray<string>): Array<string> => {
-    const { chosen } = splitArgs(words, options)
-    const isOpen = ({ key, choices }: Option): boolean =>
-      !chosen.has(key) && !choices.some(({ flag_args: [flag] }) => flag !== "-c" && words.includes(flag ?? ""))
-    return options
-      .filter(isOpen)
-      .flatMap(
-        (option) => option.choices.find(({ value }) => value === selections.get(option.key)?.value)?.flag_args ?? [],
-      )
-  }
-  const flags = flagsBeside([])
+  const flagsOf = ({ key, choices }: Option): ReadonlyArray<string> =>
+    choices.find(({ value }) => value === selections.get(key)?.value)?.flag_args ?? []
+  const isDefault = ({ key }: Option): boolean =>
+    preset !== undefined && [UNCHOSEN, bottom![0]!.file].includes(selections.get(key)?.section.file ?? "")
+  // A preset's default gives way to a value in `args` that none of its choices spells.
+  const passed = options.filter((option) => !(isDefault(option) && isSettledBy(args, option)))
+  const flags = passed.flatMap(flagsOf)
   const command = settings.text("command")
   return {
     key,
@@ -162,7 +158,7 @@ export const resolveProvider = (composition: Composition, key: string, agent?: A
     args,
     acpArgs: splitArgs(settings.list("acp_args") ?? [], options).rest,
     flags,
-    flagsBeside,
+    flagsBeside: (words) => passed.filter((option) => !isSettledBy(words, option)).flatMap(flagsOf),
     commandLine: command ? [command, ...args, ...flags] : [],
   }
 }
