@@ -80,6 +80,8 @@ export const Key = {
   sessionName: "gc.session_name",
   /** Which start of that session made the claim. */
   sessionEpoch: "gc.session_epoch",
+  /** How many sessions have failed while they held it. */
+  sessionFailures: "gc.session_failures",
   workBranch: "gc.work_branch",
 
   // Results that the engine records.

@@ -160,5 +160,5 @@ export const claimWork = (claimant: Claimant): Effect.Effect<Claim | Standing, G
 export const takeLeave = (claimant: Claimant): Effect.Effect<void, GcError, Ledger> =>
   commit((draft) => {
     const session = sessionIn(draft, claimant.life)
-    if (session && standingOf(session, claimant.life) !== "stale") putLife(draft, session, { acked: true })
+    if (session && standingOf(session, claimant.life) !== "stale") putLife(draft, session, { acked: "idle" })
   })

@@ -13,7 +13,9 @@ const builtWithSchemas = async (): Promise<Array<string>> => {
   const directory = sharedPath("conformance/json-schemas")
   const files = filesUnder(directory).filter((file) => file.endsWith("/result.schema.json"))
   const found = await Promise.all(files.map((file) => resolve(root, relative(directory, dirname(file)).split("/"))))
-  return found.filter(({ command, rest }) => command.run && rest.length === 0).map(({ path }) => path.join("/"))
+  const built = found.filter(({ command, rest }) => command.run && rest.length === 0).map(({ path }) => path.join("/"))
+  // These need a running session, so the tests of sessions check them.
+  return built.filter((name) => !/^(session|wait|nudge|runtime|handoff)\b/.test(name))
 }
 
 it("prints JSON that meets upstream's schema, and nothing on stderr, for every command that has one", async (context) => {

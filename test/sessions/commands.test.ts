@@ -44,9 +44,17 @@ describe("session commands", () => {
       check("session", "rename", "chat", "New"),
     ])
     for (const word of ["drain", "undrain"]) await check("runtime", word, "chat")
+    await town.city.ok("session", "wait", "chat", "--on-beads", await town.route(""))
+    await check("wait", "cancel", (await check("wait", "list", "--state", "pending")).waits[0].id)
+    await check("session", "kill", "chat")
+    await check("session", "wake", "chat")
+    await town.up("chat")
+    await check("runtime", "drain-ack", "chat")
     await check("handoff", "--target", "chat", "Again")
     for (const word of ["unpin", "reset", "suspend"]) await check("session", word, "chat")
     expect(await check("session", "prune", "--before", "0")).toMatchObject({ count: 1 })
+    await town.city.ok("session", "new", "w", "--alias", "chat")
+    await check("session", "close", "chat")
   })
 
   it("let scripts read sessions as beads, but not close them so", async () => {

@@ -55,7 +55,7 @@ const maybe = <A>(arbitrary: fc.Arbitrary<A>) => fc.option(arbitrary, { nil: und
 const beads = fc.subarray(["a", "b"])
 const reading = fc.constantFrom({ kind: "ready" }, { kind: "busy" }, { kind: "unknown" }, {
   kind: "blocked",
-  reason: "login",
+  reason: "trust",
 } as const)
 const sight = fc.oneof(
   fc.record({ state: fc.constant("running"), at: past, activeAt: past, reading }),
@@ -69,7 +69,7 @@ const situation = fc
     readyAt: maybe(past),
     fingerprint: fc.constantFrom("now", "old"),
     drain: maybe(fc.record({ cause: fc.constantFrom("config", "age" as const), since: past })),
-    blocked: maybe(fc.record({ reason: fc.constant("login"), since: past })),
+    blocked: maybe(fc.record({ reason: fc.constant("trust"), since: past })),
     unknown: maybe(fc.constant("no answer")),
     inbox: fc.array(
       fc.record({ id: fc.constant("n"), mode: fc.constantFrom("queue", "wait-idle", "immediate" as const), at: past }),

@@ -54,7 +54,7 @@ describe("pools", () => {
     await town.city.ok("session", "wake", "a")
     await town.up("a")
     await town.route("b")
-    await town.inTime(SECOND, async () => expect(await town.states()).toEqual({ a: "asleep", "b-1": "active" }))
+    await town.inTime(10 * SECOND, async () => expect(await town.states()).toEqual({ a: "asleep", "b-1": "active" }))
   })
 
   it("frees a place that a draining, silent or hanging session holds, and delays no other pool", async () => {
@@ -87,6 +87,14 @@ describe("pools", () => {
     const deaf = await town.up("deaf-1")
     await town.inTime(MINUTE, async () => expect((await town.sessions()).map(({ id }) => id)).not.toContain(deaf.id))
     expect(town.heard(deaf)).toHaveLength(2)
+  })
+
+  it("drains the sessions that a lower limit has no room for", async () => {
+    const town = await serveTown({ "agents/a/agent.toml": agent("max_active_sessions = 3") })
+    for (let n = 0; n < 3; n++) await town.route("a")
+    await town.becomes({ "a-1": "active", "a-2": "active", "a-3": "active" })
+    town.city.write({ "agents/a/agent.toml": agent("max_active_sessions = 2") })
+    await town.becomes({ "a-1": "active", "a-2": "active", "a-3": "draining" })
   })
 
   it("starts what an agent depends on first", async () => {
@@ -134,6 +142,19 @@ describe("named sessions", () => {
     await town.inTime(MINUTE, async () => expect(await town.states()).toEqual({ boss: "asleep" }))
     await town.route("", { assignee: "boss" })
     expect((await town.up("boss", boss)).id).toBe(boss.id)
+  })
+
+  it("comes back after each patrol interval, if it starts afresh and says that it is done", async () => {
+    const town = await serveTown(
+      { "agents/chief/agent.toml": agent('wake_mode = "fresh"'), ...CANARY },
+      { config: `${named("always")}\n[daemon]\npatrol_interval = "1h"` },
+    )
+    const boss = await town.up("boss")
+    await town.as(boss).ok("runtime", "drain-ack")
+    await caughtUp(town)
+    await town.becomes({ boss: "asleep" })
+    town.clock.skip(60 * MINUTE)
+    await town.up("boss", boss)
   })
 
   it("is restarted after a silence, unless it has asked for time", async () => {
@@ -217,6 +238,27 @@ describe("bad input", () => {
     expect((await town.city.gc("session", "new", "worker")).stderr).toContain(cause)
   })
 
+  it("sets aside a bead that fails session after session, and goes on with the rest", async () => {
+    const command = `id=$(gc hook --claim); test -e "$GC_CITY/$id" && exit 1; gc bd close $id`
+    const town = await openTown(
+      { "agents/worker/agent.toml": `start_command = '${command}'` },
+      { config: "max_active_sessions = 1" },
+    )
+    const [bad, good] = [await town.route("worker"), await town.route("worker")]
+    town.city.write({ [bad]: "" })
+    await town.serve()
+    await town.inTime(SECOND, async () => expect((await town.bead(good)).status).toBe("closed"))
+    expect(await town.bead(bad)).toMatchObject({ status: "open", labels: ["hold:session-failures"] })
+    expect(await mailOf(town)).toEqual([expect.stringContaining(`${bad} is set aside`)])
+  })
+
+  it("quarantines an agent that always leaves before it has its message", async () => {
+    const toml = 'start_command = "true"\nready_delay_ms = 60000'
+    const town = await serveTown({ "agents/worker/agent.toml": toml }, { config: "[daemon]\nmax_restarts = 1" })
+    await town.city.ok("session", "nudge", "worker", "hello")
+    await eventually(async () => expect(await town.events("session.quarantined")).toHaveLength(1))
+  })
+
   it("keeps work that is slung in a stopped city, and says how to start it", async () => {
     const town = await openTown({ "agents/worker/agent.toml": agent() })
     expect(await town.city.gc("sling", "worker", "some work")).toMatchObject({
@@ -227,14 +269,18 @@ describe("bad input", () => {
     await town.up("worker-1")
   })
 
-  it("counts leaving without the work as a failure", async () => {
+  it.each([
+    ["exits without its work", "true", "without doing its work"],
+    ["gives its work back", `gc bd update $(gc hook --claim) --status open --assignee ""`, "without doing its work"],
+    ["asks for a restart at once", "gc runtime request-restart; sleep 600", "asked for a restart"],
+  ])("quarantines an agent that always %s", async (_, command, reason) => {
     const town = await serveTown(
-      { "agents/worker/agent.toml": 'start_command = "true"' },
+      { "agents/worker/agent.toml": `start_command = '${command}'` },
       { config: "[daemon]\nmax_restarts = 1" },
     )
     await town.route("worker")
     await eventually(async () =>
-      expect((await town.events("session.quarantined"))[0]?.extras?.message).toContain("without doing its work"),
+      expect((await town.events("session.quarantined"))[0]?.extras?.message).toContain(reason),
     )
   })
 

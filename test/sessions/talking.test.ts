@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process"
-import { readFileSync, rmSync } from "node:fs"
+import { rmSync } from "node:fs"
 import { join } from "node:path"
 import fc from "fast-check"
 import { describe, expect, it } from "vitest"
@@ -164,10 +164,7 @@ describe("a session at a dialog", () => {
     const id = await town.route("solo")
     const solo = await town.up("solo")
     await town.as(solo).ok("hook", "--claim")
-    await tell(
-      town,
-      "!echo Log in; while test ! -e $GC_CITY/answered; do echo 'took it'; sleep 600 & echo $! >$GC_CITY/nap; wait; done",
-    )
+    await tell(town, "!echo Log in")
     await town.inTime(SECOND, async () => expect(await town.states()).toEqual({ solo: "blocked" }))
     expect(await town.city.ok("session", "list")).toContain("it asks to log in")
     await tell(town, "yes")
@@ -183,9 +180,11 @@ describe("a session at a dialog", () => {
       "in_progress",
       1,
     ])
-    town.city.write({ answered: "" })
-    process.kill(Number(readFileSync(join(town.city.path, "nap"), "utf8")))
-    await town.inTime(SECOND, () => expect(town.heard(solo)).toEqual(["yes"]))
+    // The login may have been mended elsewhere.
+    town.clock.skip(15 * MINUTE)
+    await town.up("solo", solo)
+    await eventually(() => expect(town.heard(solo)).toEqual(["yes"]))
+    expect((await town.bead(id)).status).toBe("in_progress")
   })
 })
 

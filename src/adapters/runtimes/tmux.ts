@@ -116,7 +116,9 @@ export const tmuxDriver = (program: string, directory: string, link?: string): D
     },
     peek: (slot, lines) => pane(slot).peek(lines),
     lastActivity: async (slot) => {
-      const seconds = Number(await fact(slot, "window_activity"))
+      const seconds = Number(await fact(slot, "?session_attached,-1,#{window_activity}"))
+      // Someone who is attached may be reading, or about to type.
+      if (seconds < 0) return new Date()
       return seconds ? new Date(seconds * 1000) : undefined
     },
     interrupt: (slot) => pane(slot).interrupt(),

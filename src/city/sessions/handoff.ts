@@ -49,7 +49,7 @@ export const handOff = (
         labels: auto ? SHOWN_ONCE : [],
         alongside: (draft, [note]) => {
           const now = reach(draft, session.id, target)
-          if (restarts) restartFresh(draft, now, "it handed off")
+          if (restarts) restartFresh(draft, now, "it handed off", target.name === undefined)
           remember(draft, resultOf(note!.id))
         },
       })

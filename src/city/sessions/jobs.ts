@@ -10,7 +10,7 @@ import type { RuntimeError, RuntimeService, Session as Process } from "../runtim
 import { pruneWorkerDir } from "../worktrees/index.ts"
 import { alert } from "./alert.ts"
 import { assignedTo } from "./demand.ts"
-import { beginEnding, closeSession, endLife, setProven, willClose } from "./lifecycle.ts"
+import { beginEnding, closeSession, endLife, SET_ASIDE, setProven, willClose } from "./lifecycle.ts"
 import { markOf, type Move, type Notes, type Sight } from "./machine.ts"
 import { endNudge, markSent } from "./nudges.ts"
 import { runHook } from "./probes.ts"
@@ -157,10 +157,18 @@ const stop = (subject: Subject): Job =>
       if (!others.some(mayUse)) yield* pruneWorkerDir(roster.city, workDir)
     }
     const ids = assigned.map(({ id }) => id)
-    yield* commit((draft) => endLife(draft, session, ids, rules))
+    for (const id of yield* commit((draft) => endLife(draft, session, ids, rules))) {
+      const advice = `The last: ${ending!.reason}\nTo offer it again: gc bd update ${id} --remove-label ${SET_ASIDE}`
+      yield* alert(
+        stage,
+        `aside:${id}`,
+        `${id} is set aside, after failing several sessions of ${session.template}`,
+        advice,
+      )
+    }
     if (!ending!.failed) return
     stage.logger.warn(`${session.alias}: ${ending!.reason}`)
-    if (incarnation) yield* runHook(stage, agentOf(subject), "on_death")
+    if (incarnation && !ending!.event) yield* runHook(stage, agentOf(subject), "on_death")
   })
 
 /** Waits for the process to end, and notes how it did. */
@@ -250,10 +258,10 @@ const deliver = (subject: Subject, { id, mode }: Letter): Job =>
   })
 
 const escalate = (subject: Subject): Job => {
-  const { alias, life, id, epoch } = subject.session
-  const advice = `It does no work until someone answers. To see it: gc session attach ${alias}`
+  const { alias, life, id } = subject.session
+  const advice = `It does no work until someone answers. To see it: gc session attach ${alias}\nTo restart it: gc session wake ${alias}`
   return Effect.zipRight(
-    alert(subject.stage, `blocked:${id}#${epoch}`, `${alias} is blocked: ${life!.blocked!.reason}`, advice),
+    alert(subject.stage, `blocked:${id}`, `${alias} is blocked: ${life!.blocked!.reason}`, advice),
     during(
       subject,
       (draft, now) => now.life!.blocked && putLife(draft, now, { blocked: { ...now.life!.blocked, told: true } }),

@@ -20,6 +20,9 @@ import {
 } from "./record.ts"
 import { afterFailure, type Patience } from "./trouble.ts"
 
+/** A life shorter than this, in which nothing was done, has failed. */
+export const BRIEF_LIFE_MS = 10_000
+
 export const beginLife = (
   draft: Draft,
   session: Session,
@@ -100,20 +103,44 @@ const reckon = (draft: Draft, session: Session, life: Life, ending: Ending, pati
   if (life.incarnation === undefined) setProven(draft, template, false)
 }
 
-/** Once its processes are gone. It does nothing if that life is already over, so claims are released once. */
+/** `gc hook` offers no bead with this label. */
+export const SET_ASIDE = "hold:session-failures"
+const MOST_FAILURES = 3
+
+/** A bead that fails one session after another would get its whole pool quarantined. Gives those that it sets aside. */
+const blame = (
+  draft: Draft,
+  session: Session,
+  assigned: ReadonlyArray<string>,
+  { maxRestarts }: Patience,
+): Array<string> =>
+  draft.findAll(assigned).flatMap((bead) => {
+    const isShared = bead?.status === "in_progress" && bead.metadata[Key.routedTo] === session.template
+    if (!isShared || session.origin !== "pool" || !namesOf(session).includes(bead.assignee)) return []
+    const failures = (Number(bead.metadata[Key.sessionFailures]) || 0) + 1
+    const isPoison = maxRestarts > 0 && failures >= MOST_FAILURES
+    updateBead(draft, bead.id, {
+      setMetadata: { [Key.sessionFailures]: String(failures) },
+      addLabels: isPoison ? [SET_ASIDE] : [],
+    })
+    return isPoison ? bead.id : []
+  })
+
+/** Once its processes are gone. It does nothing if that life is already over, so claims are released once. Gives the beads that it sets aside. */
 export const endLife = (
   draft: Draft,
   { id, epoch }: Session,
   assigned: ReadonlyArray<string>,
   patience: Patience,
-): void => {
+): Array<string> => {
   const session = getSession(draft, id)
   const { life } = session
-  if (!life?.ending || session.epoch !== epoch) return
+  if (!life?.ending || session.epoch !== epoch) return []
   const { ending } = life
   const { reason, next, failed = false } = ending
   announce(draft, ending.event ?? (failed ? SessionEvent.crashed : SessionEvent.stopped), session, reason)
   reckon(draft, session, life, ending, patience)
+  const aside = failed && next === "rest" ? blame(draft, session, assigned, patience) : []
   // A conversation that cannot be resumed would otherwise fail every start.
   const forgets = next === "fresh" || (failed && life.readyAt === undefined)
   const asleep = putSession(draft, {
@@ -121,8 +148,9 @@ export const endLife = (
     life: undefined,
     wake: session.wake || next === "restart" || next === "fresh",
     conversation: forgets ? undefined : session.conversation,
-    ended: { reason, failed, at: draft.now, host: life.host },
+    ended: { reason, failed, paced: ending.paced, at: draft.now, host: life.host },
   })
   if (willClose(asleep, ending)) closeSession(draft, asleep, assigned, reason)
   else releaseWork(draft, asleep, assigned, asleep.origin !== "pool" || (next !== "rest" && !asleep.suspended))
+  return aside
 }

@@ -3,11 +3,11 @@
 import { formatDuration } from "../../base/duration.ts"
 import { scatter } from "../../base/ids.ts"
 import type { Reading } from "../launch/index.ts"
-import { isExpected } from "./lifecycle.ts"
+import { BRIEF_LIFE_MS, isExpected } from "./lifecycle.ts"
 import { type Fate, NUDGE_LIFE_MS } from "./nudges.ts"
 import { type Drain, type Ending, type Letter, type Life, type Session, SessionEvent } from "./record.ts"
 import type { Policy, Rules } from "./rules.ts"
-import type { Duty } from "./staffing.ts"
+import { type Duty, isNameless } from "./staffing.ts"
 
 export type Sight = { readonly at: number } & (
   | { readonly state: "running"; readonly activeAt: number; readonly reading: Reading }
@@ -61,8 +61,13 @@ const TIMES = {
   /** After this, whoever began to send a nudge must have died. */
   sending: 30 * SECOND,
   escalate: 300 * SECOND,
-  /** A life shorter than this, in which nothing was done, has failed. */
-  brief: 10 * SECOND,
+  brief: BRIEF_LIFE_MS,
+  /** A life shorter than this has failed if it leaves behind the very work that it was started for. */
+  earnest: 300 * SECOND,
+  /** How long a session whose screen does not show its prompt may keep a place that another needs. */
+  crowd: 30 * SECOND,
+  /** A quota or a login may be good again, and the screen would not say so. */
+  retry: 1800 * SECOND,
 } as const
 const MOST_REMINDERS = 2
 
@@ -84,15 +89,28 @@ interface Turn extends Facts {
 }
 
 /** How a life that ends by itself has gone. One that ends at once, again and again, must not become a storm. */
-const departure = ({ life, duty, policy, session, now }: Turn, reason: string, crashed: boolean): Move => {
-  const { trigger, claims } = life
+const departure = (
+  { life, duty, policy, session, now }: Turn,
+  reason: string,
+  how: "crash" | "exit" | "word",
+): Move => {
+  const { trigger, current, claims, startedAt } = life
   const isLeft = trigger !== undefined && [...duty.claimed, ...duty.waiting].includes(trigger)
-  const fruitful = claims > duty.claimed.length || (trigger !== undefined && !isLeft)
-  const isWanted = duty.kept || (duty.waiting.length > 0 && !policy?.oneShot)
-  const wasAsked = life.drain !== undefined || (session.lastNudgeAt ?? 0) > life.startedAt
-  const isFutile = !fruitful && !wasAsked && (isLeft || (isWanted && now - life.startedAt < TIMES.brief))
-  const said = isFutile && !crashed ? `${reason} without doing its work` : reason
-  return end(said, "rest", { failed: crashed || isFutile, fruitful })
+  const unfinished = duty.claimed.length + Number(current !== undefined && duty.waiting.includes(current))
+  const fruitful = claims > unfinished || (trigger !== undefined && !isLeft)
+  if (how === "crash") return end(reason, "rest", { failed: true, fruitful })
+  // Of work that only a scale_check knows, nothing shows whether a program that exits has done it.
+  const isWanted = duty.waiting.some((id) => how === "word" || !isNameless(id)) && !policy?.oneShot
+  const isMissed =
+    session.inbox.some(({ mode }) => mode !== "queue") || (duty.kept && how === "exit" && !policy?.oneShot)
+  const paced = duty.kept && session.origin === "named"
+  const wasAsked = life.drain !== undefined || (session.lastNudgeAt ?? 0) > startedAt
+  const least = isLeft ? TIMES.earnest : isWanted || isMissed || (duty.kept && !paced) ? TIMES.brief : 0
+  const failed = !fruitful && !wasAsked && now - startedAt < least
+  // One that says it is done for now, with work in hand, means to go on with that.
+  const next = how === "word" && duty.claimed.length > 0 && !failed ? "sleep" : "rest"
+  const said = failed ? `${reason} without doing its work` : reason
+  return end(said, next, { failed, fruitful, paced, event: SessionEvent.stopped })
 }
 
 const lastStir = ({ life, session, notes, sight }: Turn): number =>
@@ -103,6 +121,8 @@ const lastStir = ({ life, session, notes, sight }: Turn): number =>
     notes.told?.at ?? 0,
     sight?.state !== "running" ? 0 : sight.reading.kind === "busy" ? sight.at : sight.activeAt,
   )
+
+const isAtPrompt = ({ sight }: Turn): boolean => sight?.state === "running" && sight.reading.kind === "ready"
 
 const isFresh = ({ sight, now }: Turn): boolean => sight !== undefined && now - sight.at < TIMES.fresh
 
@@ -147,7 +167,9 @@ const blockage: Rule = (turn) => {
       : { kind: "note", change: { blocked: { reason, since: now } }, event: SessionEvent.blocked, reason }
   if (!life.blocked) return undefined
   if (!life.blocked.told && turn.due(life.blocked.since + TIMES.escalate)) return { kind: "escalate" }
-  return keepWatch(turn, life.blocked.since, SECOND / 2, 15 * SECOND)
+  const mayPass = /login|log in|quota/.test(life.blocked.reason)
+  const retry = mayPass ? afterQuiet(turn, TIMES.retry, end("it has been blocked for long", "restart")) : undefined
+  return retry ?? keepWatch(turn, life.blocked.since, SECOND / 2, 15 * SECOND)
 }
 
 const readiness: Rule = (turn) => {
@@ -166,9 +188,9 @@ const mail: Rule = (turn) => {
   return waiting[0] && betweenTurns(turn, waiting[0].at, { kind: "deliver", letter: waiting[0] })
 }
 
-const drainFor = ({ policy, life, session, due }: Turn): Drain["cause"] | undefined => {
+const drainFor = ({ duty, policy, life, session, due }: Turn): Drain["cause"] | undefined => {
   if (!policy || policy.suspension) return "suspended"
-  if (life.fingerprint !== policy.fingerprint) return "config"
+  if (life.fingerprint !== policy.fingerprint || duty.surplus) return "config"
   const old = life.startedAt + policy.maxAgeMs + policy.jitterMs * scatter(`${session.id}#${session.epoch}`)
   return due(Math.max(old, life.heldUntil ?? 0)) ? "age" : undefined
 }
@@ -182,7 +204,7 @@ const DRAINS: Readonly<Record<Drain["cause"], string>> = {
 
 /** A draining session is given no new work. It is stopped when it says it is done, or at a safe point. */
 const draining: Rule = (turn) => {
-  const { life, duty, policy, rules, session, sight, now, due } = turn
+  const { life, duty, policy, rules, session, now, due } = turn
   const cause = life.drain?.cause === "operator" ? "operator" : drainFor(turn)
   if (cause !== life.drain?.cause)
     return cause
@@ -202,17 +224,21 @@ const draining: Rule = (turn) => {
         : afterQuiet(turn, TIMES.pause, stop)
   // A renewal never cuts work short. A named session keeps its work, so for it the end of a turn is safe too.
   if (duty.claimed.length === 0)
-    return cause === "config" && due(since + rules.driftDrainMs) ? stop : afterQuiet(turn, TIMES.pause, stop)
-  const isAtPrompt = sight?.state === "running" && sight.reading.kind === "ready"
-  return session.origin !== "pool" && isAtPrompt ? afterQuiet(turn, TIMES.pause, stop) : undefined
+    return cause === "config" && session.origin === "pool" && due(since + rules.driftDrainMs)
+      ? stop
+      : afterQuiet(turn, TIMES.pause, stop)
+  return session.origin !== "pool" && isAtPrompt(turn) ? afterQuiet(turn, TIMES.pause, stop) : undefined
 }
 
 const leaving: Rule = (turn) => {
-  const { life, duty } = turn
+  const { life, duty, session, policy } = turn
   if (!life.acked) return undefined
+  // A watchdog that starts afresh each time leaves on purpose.
+  const isWatchdog = life.acked === "done" && session.origin === "named" && !policy?.resumes
   // Its successor would find no more to do than it has.
-  if (duty.kept && life.claims === 0) return { kind: "note", change: { acked: false }, reason: "it is kept running" }
-  return departure(turn, "it said that it was done", false)
+  if (duty.kept && life.claims === 0 && !isWatchdog)
+    return { kind: "note", change: { acked: undefined }, reason: "it is kept running" }
+  return departure(turn, "it said that it was done", "word")
 }
 
 const reminding: Rule = (turn) => {
@@ -237,7 +263,7 @@ const idleness: Rule = (turn) => {
   const isChat = session.origin === "manual"
   const patience = Math.min(
     policy.sleepAfterMs === Infinity && session.origin === "pool" ? TIMES.linger : policy.sleepAfterMs,
-    isChat ? rules.chatIdleMs : crowded ? 2 * TIMES.fresh : Infinity,
+    isChat ? rules.chatIdleMs : !crowded ? Infinity : isAtPrompt(turn) ? 2 * TIMES.fresh : TIMES.crowd,
   )
   const maySleep =
     isFree && !duty.kept && duty.offered.length === 0 && (!isChat || turn.due(session.createdAt + rules.chatGraceMs))
@@ -268,7 +294,11 @@ const whileAlive: Rule = (turn) => {
   if (sight?.state === "gone") {
     // With no code it was killed, or its machine went down. That is the agent's failure only if it keeps happening.
     const how = sight.code === undefined ? "it was killed" : sight.code ? `it exited with ${sight.code}` : "it exited"
-    return departure(turn, sight.code ? `${how}${sight.lastWords && `: ${sight.lastWords}`}` : how, Boolean(sight.code))
+    return departure(
+      turn,
+      sight.code ? `${how}${sight.lastWords && `: ${sight.lastWords}`}` : how,
+      sight.code ? "crash" : "exit",
+    )
   }
   const doubt = uncertainty(turn)
   if (doubt || life.unknown !== undefined) return doubt

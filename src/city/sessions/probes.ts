@@ -12,9 +12,6 @@ import { namesOf, type Session, SessionEvent } from "./record.ts"
 import type { Demand } from "./staffing.ts"
 import type { Services, Stage } from "./stage.ts"
 
-/** What stands for a unit of work that has no bead. */
-export const isNameless = (id: string): boolean => id.startsWith("#")
-
 const [SHORTEST_GAP_MS, MOST_UNITS] = [500, 100]
 
 interface Probe {
@@ -25,6 +22,9 @@ interface Probe {
   basis: string
   ids: ReadonlyArray<string>
   failure: string | undefined
+  /** How many units it last found, and the least time until it is run again. */
+  count: number
+  gapMs: number
 }
 
 const keyOf = (agent: Agent): "scale_check" | "work_query" | undefined =>
@@ -47,8 +47,10 @@ export interface Moment {
 /** Gives the shared demand with the commands' latest answers in it, and runs those that are due. */
 export const prober = (stage: Stage, permits: Effect.Semaphore, wake: () => void) => {
   const probes = new Map<string, Probe>()
+  /** By agent: the last life that was seen to end. */
+  const exits = new Map<string, string>()
 
-  const run = (agent: Agent, probe: Probe, basis: string) =>
+  const run = (agent: Agent, probe: Probe, basis: string, hasClaims: boolean) =>
     Effect.gen(function* () {
       const [processes, key] = [yield* Processes, keyOf(agent)!]
       const ask = async (signal: AbortSignal): Promise<ReadonlyArray<string>> => {
@@ -76,7 +78,11 @@ export const prober = (stage: Stage, permits: Effect.Semaphore, wake: () => void
           commit((draft) => draft.emit(SessionEvent.queryFailed, subject, null, { message: failure })),
         )
       }
-      Object.assign(probe, { running: false, basis, failure, ids: answer._tag === "Right" ? answer.right : [] })
+      const ids = answer._tag === "Right" ? answer.right : []
+      // Sessions that come and go, and leave the count as it was, are started ever less often.
+      const isStuck = ids.length > 0 && ids.length >= probe.count && !hasClaims
+      const gapMs = !isStuck ? SHORTEST_GAP_MS : basis === probe.basis ? probe.gapMs : probe.gapMs * 2
+      Object.assign(probe, { running: false, basis, failure, ids, count: ids.length, gapMs })
       wake()
     })
 
@@ -94,20 +100,34 @@ export const prober = (stage: Stage, permits: Effect.Semaphore, wake: () => void
         const { address } = agent
         if (rules.agents.get(address)!.suspension) continue
         if (!probes.has(address))
-          probes.set(address, { running: false, at: -Infinity, seq, basis: "", ids: [], failure: undefined })
+          probes.set(address, {
+            running: false,
+            at: -Infinity,
+            seq,
+            basis: "",
+            ids: [],
+            failure: undefined,
+            count: 0,
+            gapMs: SHORTEST_GAP_MS,
+          })
         const probe = probes.get(address)!
         const own = sessions.filter(({ template }) => template === address)
         const claimed = own.flatMap(namesOf).flatMap((name) => demand.claimed.get(name) ?? [])
+        const ending = own.find(({ life }) => life?.ending)
+        if (ending) exits.set(address, `${ending.id}#${ending.epoch}`)
         // An answer from before a claim or an exit would start a session for work that is taken or done.
-        const basis = JSON.stringify([claimed, own.flatMap((s) => (s.life?.ending ? s.id : []))])
+        const basis = JSON.stringify([claimed, exits.get(address) ?? ""])
         if (probe.basis !== basis) probe.ids = []
         shared.set(address, probe.ids)
         if (probe.running) continue
         const due =
           probe.at +
-          (probe.seq === seq && probe.basis === basis ? rules.patrolMs : Math.min(SHORTEST_GAP_MS, rules.patrolMs))
+          (probe.seq === seq && probe.basis === basis ? rules.patrolMs : Math.min(probe.gapMs, rules.patrolMs))
         if (due > now) until = Math.min(until, due)
-        else yield* Effect.forkScoped(run(agent, Object.assign(probe, { running: true, at: now, seq }), basis))
+        else
+          yield* Effect.forkScoped(
+            run(agent, Object.assign(probe, { running: true, at: now, seq }), basis, claimed.length > 0),
+          )
       }
       return { shared, until }
     })

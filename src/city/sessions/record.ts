@@ -30,6 +30,8 @@ export interface Ending {
   readonly failed?: boolean | undefined
   /** It got work done, so earlier failures are forgiven. */
   readonly fruitful?: boolean | undefined
+  /** It is not started again for a while, if it would be only because it runs always. */
+  readonly paced?: boolean | undefined
   readonly graceMs?: number | undefined
 }
 
@@ -56,8 +58,8 @@ export interface Life {
   readonly claims: number
   readonly current?: string | undefined
   readonly drain?: Drain | undefined
-  /** The agent has said that it is done. */
-  readonly acked?: boolean | undefined
+  /** The agent has said that it is done, or only that it finds no work. */
+  readonly acked?: "done" | "idle" | undefined
   readonly ending?: Ending | undefined
   readonly blocked?: { readonly reason: string; readonly since: number; readonly told?: boolean } | undefined
   /** Why its runtime cannot say how it is. */
@@ -109,7 +111,13 @@ export interface Session extends Identity {
   readonly waits: ReadonlyArray<Wait>
   readonly lastNudgeAt?: number | undefined
   /** How, when and where its last life ended. */
-  readonly ended?: { readonly reason: string; readonly failed: boolean; readonly at: number; readonly host: string }
+  readonly ended?: {
+    readonly reason: string
+    readonly failed: boolean
+    readonly paced?: boolean | undefined
+    readonly at: number
+    readonly host: string
+  }
   /** The provider's id of the conversation to resume. */
   readonly conversation?: string | undefined
   readonly workDir?: string | undefined

@@ -9,7 +9,7 @@ import { readRoster, suspensionOf } from "../config/agents.ts"
 import type { City } from "../config/city.ts"
 import { setTrouble } from "./census.ts"
 import { assignedTo } from "./demand.ts"
-import { beginEnding, closeSession } from "./lifecycle.ts"
+import { beginEnding, BRIEF_LIFE_MS, closeSession } from "./lifecycle.ts"
 import { readCensus } from "./read.ts"
 import {
   announce,
@@ -59,7 +59,7 @@ export const checkMayStart = (city: City, template: string): void => {
   if (why) throw new Refusal("conflict", `${template} cannot be started: ${why}.`)
 }
 
-/** It also ends a suspension of the session, a sleep on a wait, and its agent's backoff or quarantine. */
+/** It also ends a suspension of the session, a sleep on a wait, and its agent's backoff or quarantine. A blocked one is restarted. */
 export const wakeSession = (target: Target): Operation<Receipt> =>
   ask(
     "wake",
@@ -70,12 +70,9 @@ export const wakeSession = (target: Target): Operation<Receipt> =>
       const waits = session.waits.map((w) =>
         w.sleep && w.state === "pending" ? { ...w, state: "canceled" as const } : w,
       )
-      putSession(draft, {
-        ...session,
-        waits,
-        suspended: undefined,
-        wake: !session.life || Boolean(session.life.ending),
-      })
+      const { life } = session
+      const woken = putSession(draft, { ...session, waits, suspended: undefined, wake: !life || Boolean(life.ending) })
+      if (life?.blocked && !life.ending) beginEnding(draft, woken, { reason: "it was blocked", next: "restart" })
     },
     true,
   )
@@ -100,8 +97,12 @@ export const killSession = (target: Target, force: boolean): Operation<Receipt> 
   })
 
 /** Starts it again with a new conversation. */
-export const restartFresh = (draft: Draft, session: Session, reason: string): void => {
-  if (session.life) beginEnding(draft, session, { reason, next: "fresh" })
+export const restartFresh = (draft: Draft, session: Session, reason: string, isOwnWish = false): void => {
+  const { life } = session
+  // An agent that asks for this as soon as it starts would otherwise never stop.
+  const failed = isOwnWish && life !== undefined && draft.now - life.startedAt < BRIEF_LIFE_MS
+  const fruitful = life !== undefined && life.claims > 1
+  if (life) beginEnding(draft, session, { reason, next: "fresh", failed, fruitful, event: SessionEvent.stopped })
   else putSession(draft, { ...session, conversation: undefined, wake: true })
   announce(draft, SessionEvent.draining, session, reason)
 }
@@ -113,7 +114,7 @@ export const resetSession = (target: Target): Operation<Receipt> =>
   })
 
 export const requestRestart = (target: Target): Operation<Receipt> =>
-  ask("request-restart", target, (draft, session) => restartFresh(draft, session, "it asked for a restart"))
+  ask("request-restart", target, (draft, session) => restartFresh(draft, session, "it asked for a restart", true))
 
 const CLOSING: Ending = { reason: "it was closed", next: "close" }
 
@@ -186,7 +187,7 @@ export const undrainSession = (target: Target): Operation<Receipt> =>
   })
 
 export const acknowledgeDrain = (target: Target): Operation<Receipt> =>
-  ask("drain-ack", target, (draft, session) => lifeOf(session) && putLife(draft, session, { acked: true }))
+  ask("drain-ack", target, (draft, session) => lifeOf(session) && putLife(draft, session, { acked: "done" }))
 
 export const holdSession = (target: Target, until: number): Operation<Receipt> =>
   ask("heartbeat", target, (draft, session) => lifeOf(session) && putLife(draft, session, { heldUntil: until }))

@@ -14,6 +14,9 @@ export interface Demand {
   readonly claimed: ReadonlyMap<string, ReadonlyArray<string>>
 }
 
+/** Whether an id stands for a unit of work that has no bead. */
+export const isNameless = (id: string): boolean => id.startsWith("#")
+
 /** What one session has to do. */
 export interface Duty {
   readonly claimed: ReadonlyArray<string>
@@ -23,6 +26,8 @@ export interface Duty {
   readonly waiting: ReadonlyArray<string>
   /** It runs whether or not there is work. */
   readonly kept: boolean
+  /** Its pool has been made too small for it. */
+  readonly surplus?: boolean
 }
 
 export interface Start {
@@ -54,6 +59,8 @@ export const addressableSeats = ({ named, seat, max }: Policy): Array<Identity> 
   ...(seat ? Array.from({ length: Math.min(max, ADDRESSABLE) }, (_, at) => seat(at + 1)) : []),
 ]
 
+const ALWAYS = "it runs always"
+
 const isAlways = (policy: Policy | undefined, { alias, origin }: Session): boolean =>
   origin === "named" && Boolean(policy?.named.some((seat) => seat.always && seat.alias === alias))
 
@@ -64,7 +71,7 @@ const ownReason = (session: Session, policy: Policy, duty: Duty): string | undef
   if (session.inbox.some(({ mode, sentAt }) => mode !== "queue" && sentAt === undefined)) return "it has a message"
   if (sleepsOnWait(session)) return undefined
   if (duty.claimed.length + duty.offered.length > 0) return "it has work"
-  return session.pinned ? "it is pinned" : isAlways(policy, session) ? "it runs always" : undefined
+  return session.pinned ? "it is pinned" : isAlways(policy, session) ? ALWAYS : undefined
 }
 
 /** One agent's sessions, before any limit but its pool's size. */
@@ -84,6 +91,7 @@ const staffAgent = (policy: Policy, roll: Roll, demand: Demand, floor: number, d
     wanted.push({ session, reason, trigger, waiting: [...own, ...all] })
     if (session.origin !== "manual") short--
   }
+  const surplus = open.filter(({ life, origin }) => life && origin === "pool").slice(policy.max)
   const spare: Array<Session> = []
   // Those that are running take the shared work first, so that no session is started for what one of them can do.
   for (const session of sessions.toSorted((a, b) => Number(isServing(b)) - Number(isServing(a)))) {
@@ -116,7 +124,7 @@ const staffAgent = (policy: Policy, roll: Roll, demand: Demand, floor: number, d
       if (reason) start(session, reason, own[0] ?? claimed[0] ?? (shares ? queue.shift() : undefined))
       else if (shares && !session.suspended && !sleepsOnWait(session)) spare.push(session)
     }
-    duties.set(session.id, duty)
+    duties.set(session.id, surplus.includes(session) ? { ...duty, surplus: true } : duty)
   }
   const more = (session: Session): void =>
     start(session, queue.length > 0 ? "there is work" : "its pool is below its minimum", queue.shift())
@@ -160,7 +168,7 @@ export const staff = (rules: Rules, roll: Roll, demand: Demand, host: string, no
 
   const [starts, crowded, held] = [[] as Array<Start>, new Set<string>(), new Map<string, string>()]
   let until = Infinity
-  const obstacle = (policy: Policy, session: Session): string | undefined => {
+  const obstacle = (policy: Policy, { session, reason }: Start): string | undefined => {
     if (policy.suspension ?? policy.absence) return policy.suspension ?? policy.absence
     const trouble = troubleOf(roll, policy.address)
     if (trouble?.fingerprint === policy.fingerprint && trouble.until > now) {
@@ -169,6 +177,11 @@ export const staff = (rules: Rules, roll: Roll, demand: Demand, host: string, no
     }
     // Its failure counts only once it has stopped, and a start before then would get round the backoff.
     if (isUp(policy.address, ({ life }) => life?.ending?.failed === true)) return "it is backing off"
+    const rested = session.ended?.paced ? session.ended.at + rules.patrolMs : 0
+    if (reason === ALWAYS && rested > now) {
+      until = Math.min(until, rested)
+      return "it has only just left"
+    }
     const missing = policy.dependsOn.find((agent) => !isUp(agent, ({ life }) => life?.incarnation !== undefined))
     if (missing) return `it depends on ${missing}, which is not running`
     const [own, ...wider] = scopesOf(session)
@@ -184,7 +197,7 @@ export const staff = (rules: Rules, roll: Roll, demand: Demand, host: string, no
     return wanted.map((start, at) => ({ policy, start, turn: at + (running.get(`agent ${policy.address}`) ?? 0) }))
   })
   for (const { policy, start } of turns.toSorted((a, b) => a.turn - b.turn)) {
-    const why = obstacle(policy, start.session)
+    const why = obstacle(policy, start)
     if (why !== undefined) held.set(policy.address, why)
     else if (starting.length + starts.length < rules.startsAtOnce) {
       starts.push(start)

@@ -69,7 +69,8 @@ export const list: Command = command({
       const rows = yield* withSession(reading, { name: undefined }, (_, viewer) =>
         Effect.gen(function* () {
           const closed = states.includes("all") || states.includes("closed") ? yield* closedSessions : []
-          const sessions = [...(yield* readCensus).sessions, ...closed].filter(isWanted)
+          // A script that looks sessions up by name keeps the last one, which must be the one that is open.
+          const sessions = [...closed, ...(yield* readCensus).sessions].filter(isWanted)
           return yield* Effect.forEach(sessions, (one) => Effect.map(lastActive(viewer, one), (at): Row => [one, at]), {
             concurrency: 8,
           })
