@@ -2,7 +2,7 @@
 import { join } from "node:path"
 import type { City } from "../config/city.ts"
 
-const launchDirectory = ({ path }: City): string => join(path, ".gc", "launch")
+export const launchDirectory = ({ path }: City): string => join(path, ".gc", "launch")
 
 export const privateFile = (city: City, alias: string, name: string): string =>
   join(launchDirectory(city), `${encodeURIComponent(alias)}.${name}`)
