@@ -38,7 +38,6 @@ const rules = (policies: ReadonlyArray<Policy>, limit = Infinity): Rules => ({
   windowMs: 3_600_000,
   startsAtOnce: 1000,
   startupMs: 60_000,
-  driftDrainMs: 120_000,
   stallMs: Infinity,
   claimStallMs: Infinity,
   chatIdleMs: Infinity,

@@ -89,6 +89,19 @@ describe("pools", () => {
     expect(town.heard(deaf)).toHaveLength(2)
   })
 
+  it("does not hold it against a kept session that it leaves when there is no work", async () => {
+    const toml = `start_command = 'echo >>"$GC_CITY/starts"'\nmin_active_sessions = 1`
+    const town = await serveTown(
+      { "agents/a/agent.toml": toml, ...CANARY },
+      { config: '[daemon]\nmax_restarts = 1\npatrol_interval = "1h"' },
+    )
+    await eventually(async () => expect(await town.events("session.stopped")).toHaveLength(1))
+    await caughtUp(town)
+    expect(town.starts()).toHaveLength(1)
+    await town.route("a")
+    await eventually(() => expect(town.starts().length).toBeGreaterThan(1))
+  })
+
   it("drains the sessions that a lower limit has no room for", async () => {
     const town = await serveTown({ "agents/a/agent.toml": agent("max_active_sessions = 3") })
     for (let n = 0; n < 3; n++) await town.route("a")
@@ -119,6 +132,7 @@ describe("pools", () => {
     await town.route("shop/a", { assignee: "shop/a" })
     await town.serve()
     expect((await town.city.gc("session", "wake", "shop/a")).stderr).toContain("rig shop is suspended")
+    expect(await town.city.ok("session", "nudge", "shop/a", "hello")).toContain("rig shop is suspended")
     town.clock.skip(MINUTE)
     await caughtUp(town)
     expect([town.starts(), existsSync(join(town.city.path, "shop/ran"))]).toEqual([[], false])

@@ -108,6 +108,7 @@ describe("pruning a session's worktree", () => {
       ["uncommitted changes: new.txt", (tree) => (put(tree, "new.txt"), git(tree, "add", "."))],
       ["untracked files: a b.txt and 1 more", (tree) => (put(tree, "a b.txt"), put(tree, "z/z"))],
       ["only copy: .env", (tree) => put(tree, ".env")],
+      ["only copy: build/.env", (tree) => put(tree, "build/.env")],
       ["only copy: data/", (tree) => put(tree, "data/app.db")],
       [
         "not to look for: README.md",

@@ -13,13 +13,15 @@ export interface Census {
   readonly ids: ReadonlyArray<string>
   /** By agent. */
   readonly troubles: Readonly<Record<string, Trouble>>
+  /** By agent: when a session that is kept running last left with nothing done. */
+  readonly leftAt: Readonly<Record<string, number>>
   /** The agents whose last start worked. */
   readonly proven: ReadonlyArray<string>
   /** Processes that were given up while their machine was away. It stops them when it is back. */
   readonly strays: ReadonlyArray<Process & { readonly host: string; readonly runtime: RuntimeChoice }>
 }
 
-export const NO_CENSUS: Census = { version: 0, ids: [], troubles: {}, proven: [], strays: [] }
+export const NO_CENSUS: Census = { version: 0, ids: [], troubles: {}, leftAt: {}, proven: [], strays: [] }
 
 export const censusOf = (draft: Draft): Census => findOwn<Census>(draft, CENSUS)?.state ?? NO_CENSUS
 

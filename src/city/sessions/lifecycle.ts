@@ -95,6 +95,8 @@ export const willClose = (session: Session, { next }: Ending): boolean =>
 const reckon = (draft: Draft, session: Session, life: Life, ending: Ending, patience: Patience): void => {
   const { template } = session
   if (ending.fruitful) setTrouble(draft, template, undefined)
+  if (ending.paced && !ending.failed)
+    changeCensus(draft, ({ leftAt }) => ({ leftAt: { ...leftAt, [template]: draft.now } }))
   if (!ending.failed) return
   const before = troubleOf(censusOf(draft), template)
   const trouble = afterFailure(before, { ...life, reason: ending.reason, now: draft.now }, patience)
@@ -148,7 +150,7 @@ export const endLife = (
     life: undefined,
     wake: session.wake || next === "restart" || next === "fresh",
     conversation: forgets ? undefined : session.conversation,
-    ended: { reason, failed, paced: ending.paced, at: draft.now, host: life.host },
+    ended: { reason, failed, at: draft.now, host: life.host },
   })
   if (willClose(asleep, ending)) closeSession(draft, asleep, assigned, reason)
   else releaseWork(draft, asleep, assigned, asleep.origin !== "pool" || (next !== "rest" && !asleep.suspended))

@@ -102,15 +102,15 @@ const departure = (
   // Of work that only a scale_check knows, nothing shows whether a program that exits has done it.
   const isWanted = duty.waiting.some((id) => how === "word" || !isNameless(id)) && !policy?.oneShot
   const isMissed =
-    session.inbox.some(({ mode }) => mode !== "queue") || (duty.kept && how === "exit" && !policy?.oneShot)
-  const paced = duty.kept && session.origin === "named"
+    session.inbox.some(({ mode }) => mode !== "queue") ||
+    (duty.kept && session.origin === "named" && how === "exit" && !policy?.oneShot)
   const wasAsked = life.drain !== undefined || (session.lastNudgeAt ?? 0) > startedAt
-  const least = isLeft ? TIMES.earnest : isWanted || isMissed || (duty.kept && !paced) ? TIMES.brief : 0
+  const least = isLeft ? TIMES.earnest : isWanted || isMissed ? TIMES.brief : 0
   const failed = !fruitful && !wasAsked && now - startedAt < least
   // One that says it is done for now, with work in hand, means to go on with that.
   const next = how === "word" && duty.claimed.length > 0 && !failed ? "sleep" : "rest"
   const said = failed ? `${reason} without doing its work` : reason
-  return end(said, next, { failed, fruitful, paced, event: SessionEvent.stopped })
+  return end(said, next, { failed, fruitful, paced: duty.kept && !fruitful, event: SessionEvent.stopped })
 }
 
 const lastStir = ({ life, session, notes, sight }: Turn): number =>
@@ -204,7 +204,7 @@ const DRAINS: Readonly<Record<Drain["cause"], string>> = {
 
 /** A draining session is given no new work. It is stopped when it says it is done, or at a safe point. */
 const draining: Rule = (turn) => {
-  const { life, duty, policy, rules, session, now, due } = turn
+  const { life, duty, policy, session, now, due } = turn
   const cause = life.drain?.cause === "operator" ? "operator" : drainFor(turn)
   if (cause !== life.drain?.cause)
     return cause
@@ -223,10 +223,7 @@ const draining: Rule = (turn) => {
         ? undefined
         : afterQuiet(turn, TIMES.pause, stop)
   // A renewal never cuts work short. A named session keeps its work, so for it the end of a turn is safe too.
-  if (duty.claimed.length === 0)
-    return cause === "config" && session.origin === "pool" && due(since + rules.driftDrainMs)
-      ? stop
-      : afterQuiet(turn, TIMES.pause, stop)
+  if (duty.claimed.length === 0) return afterQuiet(turn, TIMES.pause, stop)
   return session.origin !== "pool" && isAtPrompt(turn) ? afterQuiet(turn, TIMES.pause, stop) : undefined
 }
 

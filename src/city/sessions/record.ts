@@ -30,7 +30,7 @@ export interface Ending {
   readonly failed?: boolean | undefined
   /** It got work done, so earlier failures are forgiven. */
   readonly fruitful?: boolean | undefined
-  /** It is not started again for a while, if it would be only because it runs always. */
+  /** For a while, none of its agent's sessions is started only to be kept running. */
   readonly paced?: boolean | undefined
   readonly graceMs?: number | undefined
 }
@@ -114,7 +114,6 @@ export interface Session extends Identity {
   readonly ended?: {
     readonly reason: string
     readonly failed: boolean
-    readonly paced?: boolean | undefined
     readonly at: number
     readonly host: string
   }

@@ -52,10 +52,14 @@ const lifeOf = ({ life, alias }: Session): Life => {
   return life
 }
 
-/** Throws if the city's config keeps this agent from starting. */
-export const checkMayStart = (city: City, template: string): void => {
+/** What in the city's config keeps this agent from starting, if anything does. */
+export const whyNoStart = (city: City, template: string): string | undefined => {
   const agent = readRoster(city).agents.find(({ address }) => address === template)
-  const why = agent ? suspensionOf(city, agent) : `the city has no agent ${template}`
+  return agent ? suspensionOf(city, agent) : `the city has no agent ${template}`
+}
+
+export const checkMayStart = (city: City, template: string): void => {
+  const why = whyNoStart(city, template)
   if (why) throw new Refusal("conflict", `${template} cannot be started: ${why}.`)
 }
 

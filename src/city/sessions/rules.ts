@@ -36,7 +36,6 @@ export interface Rules extends Patience {
   readonly startsAtOnce: number
   /** How long a silent session may leave its work untaken. */
   readonly startupMs: number
-  readonly driftDrainMs: number
   readonly stallMs: number
   readonly claimStallMs: number
   readonly chatIdleMs: number
@@ -102,7 +101,6 @@ export const readRules = (roster: Roster, fingerprintOf: (agent: Agent) => strin
     windowMs: durationOf(daemon, "restart_window") || 60 * MINUTE,
     startsAtOnce: positive("max_wakes_per_tick", 5),
     startupMs: durationOf(session, "startup_timeout") || MINUTE,
-    driftDrainMs: durationOf(daemon, "drift_drain_timeout") ?? 2 * MINUTE,
     stallMs: stall("progress_stall_timeout"),
     claimStallMs: stall("claim_holder_stall_timeout"),
     chatIdleMs: durationOf(chat, "idle_timeout") || Infinity,

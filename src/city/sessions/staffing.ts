@@ -59,7 +59,7 @@ export const addressableSeats = ({ named, seat, max }: Policy): Array<Identity> 
   ...(seat ? Array.from({ length: Math.min(max, ADDRESSABLE) }, (_, at) => seat(at + 1)) : []),
 ]
 
-const ALWAYS = "it runs always"
+const [ALWAYS, FLOOR] = ["it runs always", "its pool is below its minimum"]
 
 const isAlways = (policy: Policy | undefined, { alias, origin }: Session): boolean =>
   origin === "named" && Boolean(policy?.named.some((seat) => seat.always && seat.alias === alias))
@@ -126,8 +126,7 @@ const staffAgent = (policy: Policy, roll: Roll, demand: Demand, floor: number, d
     }
     duties.set(session.id, surplus.includes(session) ? { ...duty, surplus: true } : duty)
   }
-  const more = (session: Session): void =>
-    start(session, queue.length > 0 ? "there is work" : "its pool is below its minimum", queue.shift())
+  const more = (session: Session): void => start(session, queue.length > 0 ? "there is work" : FLOOR, queue.shift())
   const isShort = (): boolean => queue.length > 0 || short > 0
   for (const session of spare) if (isShort()) more(session)
   for (let slot = ADDRESSABLE + 1; policy.seat && isShort() && slot <= policy.max; slot++)
@@ -177,8 +176,10 @@ export const staff = (rules: Rules, roll: Roll, demand: Demand, host: string, no
     }
     // Its failure counts only once it has stopped, and a start before then would get round the backoff.
     if (isUp(policy.address, ({ life }) => life?.ending?.failed === true)) return "it is backing off"
-    const rested = session.ended?.paced ? session.ended.at + rules.patrolMs : 0
-    if (reason === ALWAYS && rested > now) {
+    const rested = (roll.leftAt[policy.address] ?? -Infinity) + rules.patrolMs
+    const isKeptOnly = reason === ALWAYS || reason === FLOOR
+    if (isKeptOnly && isUp(policy.address, ({ life }) => life?.ending?.paced === true)) return "it has only just left"
+    if (isKeptOnly && rested > now) {
       until = Math.min(until, rested)
       return "it has only just left"
     }

@@ -3,13 +3,16 @@ import * as Effect from "effect/Effect"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { orderedId } from "../../base/ids.ts"
 import { commit, type Ledger } from "../../engine/ledger.ts"
+import type { Draft } from "../../engine/ledger/draft.ts"
 import type { Store } from "../../engine/store.ts"
 import type { Queue } from "../../queue/queue.ts"
+import { censusOf, troubleOf } from "./census.ts"
 import { endNudge, enqueueNudge, type Fate, findNudge, listNudges, markSent, type Nudge, readNudge } from "./nudges.ts"
 import { servingHosts } from "./read.ts"
 import { type NudgeMode, putSession, type Session } from "./record.ts"
-import { type Receipt, receiptOf } from "./requests.ts"
+import { type Receipt, receiptOf, whyNoStart } from "./requests.ts"
 import { awaitAnswer, type Operation, request, type Target } from "./target.ts"
+import { describeTrouble } from "./trouble.ts"
 
 export interface Saying {
   readonly text: string
@@ -22,6 +25,8 @@ export interface Said extends Receipt {
   readonly nudge: string
   /** Whether the session was there to take it. */
   readonly wasListening: boolean
+  /** What will keep it waiting, if something is known to. */
+  readonly obstacle: string | undefined
 }
 
 /** How long a caller waits to hear what became of it. */
@@ -30,6 +35,20 @@ const PATIENCE_MS: Readonly<Record<NudgeMode, number>> = {
   "wait-idle": 3000,
   immediate: 15_000,
   interrupt: 15_000,
+}
+
+const obstacleFor = (
+  draft: Draft,
+  { place }: Target,
+  { life, suspended, template }: Session,
+  resumes = false,
+): string | undefined => {
+  if (life) return life.blocked ? `it is blocked: ${life.blocked.reason}` : life.unknown
+  if (suspended && !resumes) return "it is suspended"
+  const trouble = troubleOf(censusOf(draft), template)
+  return trouble && trouble.until > draft.now
+    ? `${template} ${describeTrouble(trouble, draft.now)}`
+    : whyNoStart(place.city, template)
 }
 
 export const say = (kind: string, target: Target, { text, mode, resumes }: Saying): Operation<Said> => {
@@ -44,7 +63,7 @@ export const say = (kind: string, target: Target, { text, mode, resumes }: Sayin
       if (resumes && queued.suspended) putSession(draft, { ...queued, suspended: undefined })
       const wasListening =
         life?.incarnation !== undefined && !life.ending && !life.blocked && life.unknown === undefined
-      return { ...receiptOf(session), nudge, wasListening }
+      return { ...receiptOf(session), nudge, wasListening, obstacle: obstacleFor(draft, target, session, resumes) }
     },
     true,
   )

@@ -1,7 +1,7 @@
 // Git deletes ignored files with a worktree, and nothing can bring them back. A `.env` or a local database may be the
 // only copy, so an ignored file goes only if there is a reason to think that it is not.
 import { lstatSync, readFileSync, statSync } from "node:fs"
-import { join } from "node:path"
+import { basename, join } from "node:path"
 import type { City } from "../config/city.ts"
 import { isWhollyPlaced } from "../launch/files/place.ts"
 import { placedRecords } from "../providers/private-files.ts"
@@ -10,7 +10,7 @@ const BUILT = `node_modules dist build out target coverage _build deps __pycache
   .svelte-kit .parcel-cache .gradle .tox .pytest_cache .mypy_cache .ruff_cache .eslintcache .DS_Store`
 /** What agents, and packs' setup scripts, keep in a session's directory. */
 const PLACED = ".gc .beads .logs .agents .claude .codex .cursor .gemini .opencode .mcp.json"
-const NAMES: ReadonlySet<string> = new Set(`${BUILT} ${PLACED}`.split(/\s+/))
+const isAmong = (names: string, name: string): boolean => names.split(/\s+/).includes(name)
 const ENDINGS = /\.(log|o|pyc|class|tsbuildinfo|egg-info)\/?$/
 
 const isCopy = (file: string, original: string): boolean => {
@@ -21,7 +21,9 @@ const isCopy = (file: string, original: string): boolean => {
 
 /** `path` is as git gives it: relative, and ending in a slash for a directory. `main` is the main checkout. */
 export const isDisposable = (city: City, path: string, tree: string, main: string): boolean =>
-  path.split("/").some((name) => NAMES.has(name)) ||
+  // A `build/` that is not itself ignored is the project's own.
+  isAmong(BUILT, basename(path)) ||
+  path.split("/").some((name) => isAmong(PLACED, name)) ||
   ENDINGS.test(path) ||
   lstatSync(join(tree, path)).isSymbolicLink() ||
   isWhollyPlaced(placedRecords(city), tree, path) ||

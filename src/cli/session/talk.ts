@@ -26,10 +26,11 @@ const speak = (
       Effect.gen(function* () {
         const said = yield* say(kind, target, { ...how, text })
         const end = yield* fateOf(said, how.mode)
+        const waitsFor = end ? undefined : (yield* isServed) ? said.obstacle : NOT_SERVED
         const line = {
           delivered: `Delivered to ${said.alias}`,
           unconfirmed: `Typed into ${said.alias}, but not confirmed: ${end?.reason}`,
-          queued: `Queued for ${said.alias} as ${said.nudge}${end || (yield* isServed) ? "" : `. For now ${NOT_SERVED}.`}`,
+          queued: `Queued for ${said.alias} as ${said.nudge}${waitsFor ? `. For now ${waitsFor}.` : ""}`,
         }[!end ? "queued" : end.fate === "delivered" ? "delivered" : "unconfirmed"]
         const fields = {
           target: given.name,
@@ -38,6 +39,7 @@ const speak = (
           nudge_id: said.nudge,
           queued: !end,
           confirmed: end?.fate === "delivered",
+          waiting_for: waitsFor,
           replayed: said.replayed,
         }
         return { line: oneLine(line), fields }

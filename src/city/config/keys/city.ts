@@ -85,7 +85,8 @@ const DAEMON: Fields = {
   max_restarts: about("An agent that fails more often than this in restart_window is quarantined.", integer),
   max_wakes_per_tick: about("How many sessions a machine starts at once.", integer),
   probe_concurrency: about("How many scale_check and work_query commands run at once.", integer),
-  ...each("restart_window shutdown_timeout drift_drain_timeout", duration),
+  ...each("restart_window shutdown_timeout", duration),
+  ...noEffect("a change of config never cuts a session's work short", { drift_drain_timeout: duration }),
   ...noEffect("gc start does not wait for sessions", { start_ready_timeout: duration }),
   ...noEffect("max_restarts and restart_window hold for every session", {
     session_circuit_breaker: boolean,
