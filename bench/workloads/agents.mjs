@@ -19,11 +19,12 @@ const LISTEN = `while read -r line; do ${NOTE}; done`
 const agent = (command, more = "") => `start_command = '${command}'\n${more}\n`
 
 const startCity = async (trial, files, { own = false, before } = {}) => {
-  const env = { ...ENV, GC_HOME: join(trial.dir, "home"), ...(!own && { GC_STORE_URL: trial.store }) }
+  const env = { ...ENV, GC_HOME: join(trial.dir, "home"), BENCH_STORE: trial.store }
   const gc = async (...args) =>
     (await promisify(execFile)(NODE, [join(trial.dist, "gc.js"), ...args], { cwd: trial.dir, env })).stdout
+  const storage = own ? "" : '[storage]\nurl = "$BENCH_STORE"\n'
   const config = '[workspace]\nname = "bench"\n[session]\nprovider = "tmux"\n[daemon]\npatrol_interval = "1h"\n'
-  for (const [name, text] of Object.entries({ "city.toml": config, ...files })) {
+  for (const [name, text] of Object.entries({ "city.toml": config + storage, ...files })) {
     mkdirSync(dirname(join(trial.dir, name)), { recursive: true })
     writeFileSync(join(trial.dir, name), text)
   }

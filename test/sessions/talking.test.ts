@@ -68,6 +68,16 @@ describe("nudges", () => {
     expect(tooLong).toMatchObject({ code: 1, stderr: expect.stringContaining("reads by lines") })
   })
 
+  it("keeps a provider from taking text for a command of its own", async () => {
+    const town = await openTown({ "agents/solo/agent.toml": 'provider = "own"\nmax_active_sessions = 1' })
+    const provider = `[providers.own]\ncommand = "${town.city.path}/listener"\nreceipt_pattern = "^took it"`
+    town.city.write({ "city.toml": `[session]\nprovider = "subprocess"\n${provider}` })
+    await tell(town, "!echo run")
+    await town.serve()
+    const solo = await town.up("solo")
+    await eventually(() => expect(town.heard(solo)).toEqual(["Message: !echo run"]))
+  })
+
   it("waits for a turn to end, but not for ever", async () => {
     const town = await serveTown({ ...MOODY, ...CANARY })
     await tell(town, "!echo thinking")

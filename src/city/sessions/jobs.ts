@@ -237,6 +237,10 @@ const remind = (subject: Subject, duty: Duty, again: boolean): Job => {
   return type(subject, agentOf(subject)?.settings.text("nudge") || REMINDER)
 }
 
+/** A coding agent takes a line that starts so for a command of its own, and runs `!…` in a shell without asking. */
+const asMessage = ({ session }: Subject, text: string): string =>
+  session.provider !== undefined && /^\s*[/!#$]/.test(text) ? `Message: ${text}` : text
+
 /** It is marked as sent before it is typed, so a crash in between can lose it, visibly, but never doubles it. */
 const deliver = (subject: Subject, { id, mode }: Letter): Job =>
   Effect.gen(function* () {
@@ -244,7 +248,7 @@ const deliver = (subject: Subject, { id, mode }: Letter): Job =>
     if (!nudge) return
     if (mode === "interrupt" && subject.notes.sight?.state === "running" && subject.notes.sight.reading.kind === "busy")
       yield* Effect.ignore(subject.runtime.interrupt(processOf(subject.session)))
-    const sent = yield* Effect.either(type(subject, nudge.text, true))
+    const sent = yield* Effect.either(type(subject, asMessage(subject, nudge.text), true))
     if (sent._tag === "Right") {
       const { right } = sent
       yield* commit((draft) =>
