@@ -15,7 +15,8 @@ const obstacle = () => {
 }
 
 const NOTE = 'date +%s%3N >> "$GC_CITY/times"'
-const LISTEN = `while read -r line; do ${NOTE}; done`
+/** It answers, as an agent does. One that did not would be sent Enter again. */
+const LISTEN = `while read -r line; do test -z "$line" || ${NOTE}; echo ok; done`
 const agent = (command, more = "") => `start_command = '${command}'\n${more}\n`
 
 const startCity = async (trial, files, { own = false, before } = {}) => {

@@ -1,5 +1,6 @@
 // The loop that keeps one machine's sessions as they should be: read, decide, hand out jobs, and sleep until a commit,
 // an exit or a deadline. A session has one job at a time, and no job holds up another session.
+import { setImmediate } from "node:timers/promises"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
@@ -33,9 +34,8 @@ export interface Conductor {
 }
 
 const RETRY_MS = 1000
-/** After a pass the loop rests for this many times as long, so that a flood of commits cannot fill a core. */
-const REST = 3
-const LONGEST_REST_MS = 100
+/** Past a burst of this much work, passes get only this share of the time, so a flood of commits cannot fill a core. */
+const [BURST_MS, SHARE, LONGEST_REST_MS] = [150, 0.25, 100]
 /** The least time that a program with a known prompt gets to show it. */
 const PROMPT_MS = 10_000
 const NO_DUTY: Duty = { claimed: [], offered: [], waiting: [], kept: false }
@@ -220,16 +220,20 @@ export const conduct = (
     })
 
     let cancelTimer = (): void => {}
+    let [spentMs, endedAt] = [0, 0]
     const turn = Effect.gen(function* () {
       yield* stirred.await
       yield* stirred.close
       cancelTimer()
       const began = performance.now()
+      spentMs = Math.max(spentMs - (began - endedAt) * SHARE, 0)
       const timed = Effect.map(pass, (until) => {
         if (until < Infinity) cancelTimer = committer.clock.after(until - now(), wake)
       })
       yield* patiently("sessions", timed)
-      yield* Effect.sleep(Math.min((performance.now() - began) * REST, LONGEST_REST_MS))
+      endedAt = performance.now()
+      spentMs = Math.min(spentMs + endedAt - began, BURST_MS + LONGEST_REST_MS * SHARE)
+      yield* spentMs > BURST_MS ? Effect.sleep((spentMs - BURST_MS) / SHARE) : Effect.promise(() => setImmediate())
     })
     yield* Effect.acquireRelease(
       attemptPromise(() => watch.add({ foreign: wake, local: wake })),

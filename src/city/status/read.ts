@@ -7,6 +7,7 @@ import { Store } from "../../engine/store.ts"
 import type { Queue } from "../../queue/queue.ts"
 import { type Roster, readRoster } from "../config/agents.ts"
 import { type City, readCity } from "../config/city.ts"
+import { permissionWarnings } from "../providers/permissions.ts"
 import { NO_CENSUS } from "../sessions/census.ts"
 import { type Roll, hostOf, readCensus, servingHosts } from "../sessions/read.ts"
 import { findSupervisor, within } from "../supervisor/launch.ts"
@@ -44,6 +45,8 @@ export interface CityStatus {
   readonly agents: ReadonlyArray<AgentStatus>
   /** What is wrong with the city as a whole. */
   readonly signals: ReadonlyArray<string>
+  /** What works, though perhaps not as its owner expects. */
+  readonly notes: ReadonlyArray<string>
   /** Why parts are missing. */
   readonly unread: ReadonlyArray<string>
 }
@@ -93,6 +96,7 @@ export const readCityStatus = <R>(
       store: found?.name,
       agents: found ? agents : agents.map((agent) => ({ ...agent, state: "unknown" })),
       signals: signalsOf(path, served, controller),
+      notes: (roster && (yield* tried(attempt(() => permissionWarnings(roster))))) ?? [],
       unread: [...unread],
     }
   })

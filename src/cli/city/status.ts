@@ -95,6 +95,10 @@ const asText = (status: CityStatus): Array<string> => {
     ),
     ...section("Rigs:", columns(rigs)),
     ...section(
+      "Notes:",
+      status.notes.map((note) => `  ${note}`),
+    ),
+    ...section(
       "Problems:",
       problemsOf(status).map((problem) => problem.replaceAll(/^/gm, "  ")),
     ),
