@@ -4,7 +4,7 @@ import { cursorIn, lastSeq, streamEvents } from "../city/events.ts"
 import { type Command, command } from "./frontend/command.ts"
 import * as flag from "./frontend/flag.ts"
 import { currentWorkspace, following, reading } from "./layers.ts"
-import { print, printError, printRaw } from "./output.ts"
+import { jsonLine, print, printError, printRaw } from "./output.ts"
 
 const DEFAULT_TIMEOUT_MS = 30_000
 
@@ -48,7 +48,7 @@ export const events: Command = command({
       // In a store that was made while this waited for it, every event is new.
       const stream = (waited: boolean) =>
         streamEvents({ ...filter, missed, after: after ?? (waited ? 0 : undefined) }, follow || watch, (page) =>
-          Effect.as(printRaw(page.map((event) => `${JSON.stringify(event)}\n`).join("")), !watch),
+          Effect.as(printRaw(page.map(jsonLine).join("")), !watch),
         )
       if (!watch) return yield* follow ? following(workspace, stream) : reading(workspace, stream(false))
       return yield* following(workspace, stream, Effect.sleep(timeout ?? DEFAULT_TIMEOUT_MS))

@@ -1,6 +1,9 @@
 // Everything that gc prints goes through here. Writes are synchronous, so that exiting never cuts them short.
 import { writeSync } from "node:fs"
 import * as Effect from "effect/Effect"
+import { layOut, withColour, withoutColour } from "./style.ts"
+
+export { paint, paintState } from "./style.ts"
 
 const FULL_PIPE_PAUSE_MS = 2
 
@@ -36,10 +39,17 @@ export const printRaw = (text: string | Buffer): Effect.Effect<void> =>
 
 /** Prints lines for people, without anything that could steer their terminal. No lines print nothing. */
 export const print = (text: string | ReadonlyArray<string>): Effect.Effect<void> =>
-  printRaw(harmless(typeof text === "string" ? `${text}\n` : text.map((line) => `${line}\n`).join("")))
+  printRaw(withColour(harmless(typeof text === "string" ? `${text}\n` : text.map((line) => `${line}\n`).join(""))))
+
+/** JSON itself escapes only some of what can steer a terminal. */
+export const jsonLine = (value: unknown): string =>
+  `${JSON.stringify(value)}\n`.replace(
+    /[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g,
+    (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  )
 
 /** Prints a value as one line of JSON. */
-export const printJson = (value: unknown): Effect.Effect<void> => printRaw(`${JSON.stringify(value)}\n`)
+export const printJson = (value: unknown): Effect.Effect<void> => printRaw(jsonLine(value))
 
 /** Prints a command's result in the envelope that `--json` promises. */
 export const printResult = (fields: object): Effect.Effect<void> =>
@@ -47,16 +57,7 @@ export const printResult = (fields: object): Effect.Effect<void> =>
 
 /** Prints a warning or an error. */
 export const printError = (text: string): Effect.Effect<void> =>
-  Effect.sync(() => void writeAll(2, `${harmless(text)}\n`))
+  Effect.sync(() => void writeAll(2, `${withoutColour(harmless(text))}\n`))
 
-/** Lines with their cells aligned. The last column is not padded, so it may be long. */
-export const columns = (rows: ReadonlyArray<ReadonlyArray<string>>): Array<string> => {
-  const cells = rows.map((row) => row.map(oneLine))
-  const widths = (cells[0] ?? []).map((_, at) => cells.reduce((max, row) => Math.max(max, row[at]?.length ?? 0), 0))
-  return cells.map((row) =>
-    row
-      .map((cell, at) => (at === row.length - 1 ? cell : cell.padEnd(widths[at] ?? 0)))
-      .join("  ")
-      .trimEnd(),
-  )
-}
+/** Lines with their cells aligned, which fit a terminal. The last column is not padded, so it may be long. */
+export const columns = (rows: ReadonlyArray<ReadonlyArray<string>>): Array<string> => layOut(rows.map((row) => row.map(oneLine)))

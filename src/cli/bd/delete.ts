@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline"
 import * as Effect from "effect/Effect"
 import { Refusal } from "../../base/errors.ts"
 import { commitUnless } from "../../city/rehearse.ts"
@@ -7,7 +6,8 @@ import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { currentWorkspace, updating } from "../layers.ts"
-import { print, printError, printJson } from "../output.ts"
+import { print, printJson } from "../output.ts"
+import { saysYes } from "../terminal.ts"
 import { confirm } from "./confirm.ts"
 import { dryRun } from "./flags.ts"
 import { headline } from "./render.ts"
@@ -55,11 +55,6 @@ export const remove: Command = command({
     }),
 })
 
-const saysYes: Effect.Effect<boolean> = Effect.promise(async () => {
-  for await (const line of createInterface({ input: process.stdin })) return /^y(es)?$/i.test(line.trim())
-  return false
-})
-
 export const burn: Command = command({
   summary: "Delete molecules or wisps with their steps, finished or not",
   examples: ["gc bd mol burn mc-wisp-4k2xa --force"],
@@ -71,8 +66,7 @@ export const burn: Command = command({
       if (rehearse) return yield* preview(yield* erase(ids, how, true), json)
       // As in Beads, a script that asks for JSON is not asked.
       if (!force && !json) {
-        yield* printError(`Delete ${(yield* erase(ids, how, true)).length} bead(s) for good? [y/N]`)
-        if (!(yield* saysYes))
+        if (!(yield* saysYes(`Delete ${(yield* erase(ids, how, true)).length} bead(s) for good?`)))
           return yield* new Refusal("invalid_argument", "nothing was deleted. To go ahead, use --force.")
       }
       const gone = (yield* erase(ids, how, false)).map(({ id }) => id)

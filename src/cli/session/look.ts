@@ -7,7 +7,7 @@ import { lastActive, peekSession } from "../../city/sessions/view.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { reading } from "../layers.ts"
-import { columns, print, printResult } from "../output.ts"
+import { columns, paintState, print, printResult } from "../output.ts"
 import { NAME, withSession } from "./scope.ts"
 
 type Row = readonly [Session, lastActive: number]
@@ -39,7 +39,7 @@ const noteOn = ({ life, ended }: Session): string =>
 const asCells = ([session, activeAt]: Row): Array<string> => [
   session.id,
   session.alias,
-  stateOf(session),
+  paintState(stateOf(session)),
   `${formatDuration(Math.max(Math.round((Date.now() - activeAt) / 1000), 1) * 1000)} ago`,
   session.title === session.alias ? "" : session.title,
   noteOn(session),
