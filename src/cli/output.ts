@@ -60,4 +60,5 @@ export const printError = (text: string): Effect.Effect<void> =>
   Effect.sync(() => void writeAll(2, `${withoutColour(harmless(text))}\n`))
 
 /** Lines with their cells aligned, which fit a terminal. The last column is not padded, so it may be long. */
-export const columns = (rows: ReadonlyArray<ReadonlyArray<string>>): Array<string> => layOut(rows.map((row) => row.map(oneLine)))
+export const columns = (rows: ReadonlyArray<ReadonlyArray<string>>): Array<string> =>
+  layOut(rows.map((row) => row.map(oneLine)))

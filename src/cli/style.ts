@@ -11,7 +11,8 @@ const MARK = new RegExp(`${SECRET}(\\d+);`, "g")
 
 const hasColour = (): boolean => isatty(1) && !process.env["NO_COLOR"] && process.env["TERM"] !== "dumb"
 
-export const paint = (tone: Tone, text: string): string => (hasColour() ? `${SECRET}${CODES[tone]};${text}${SECRET}0;` : text)
+export const paint = (tone: Tone, text: string): string =>
+  hasColour() ? `${SECRET}${CODES[tone]};${text}${SECRET}0;` : text
 
 export const withColour = (text: string): string => text.replace(MARK, "\x1b[$1m")
 export const withoutColour = (text: string): string => text.replace(MARK, "")
@@ -48,12 +49,13 @@ const head = (text: string, room: number): string => {
   return taken
 }
 
-const cut = (text: string, room: number): string => (widthOf(text) <= room ? text : `${head(withoutColour(text), room - 1)}…`)
+const cut = (text: string, room: number): string =>
+  widthOf(text) <= room ? text : `${head(withoutColour(text), room - 1)}…`
 
 const wrap = (text: string, room: number): Array<string> => {
   if (widthOf(text) <= room) return [text]
   const lines: Array<string> = []
-  for (let rest = withoutColour(text); rest !== ""; ) {
+  for (let rest = withoutColour(text); rest !== "";) {
     const most = head(rest, room)
     const space = most.length === rest.length ? -1 : rest.lastIndexOf(" ", most.length)
     lines.push(space > room / 3 ? rest.slice(0, space) : most)
@@ -73,7 +75,9 @@ const [NARROWEST, NARROWEST_LAST] = [12, 20]
  */
 export const layOut = (rows: ReadonlyArray<ReadonlyArray<string>>): Array<string> => {
   const count = rows.reduce((most, row) => Math.max(most, row.length), 0)
-  const widths = Array.from({ length: count }, (_, at) => rows.reduce((most, row) => Math.max(most, widthOf(row[at] ?? "")), 0))
+  const widths = Array.from({ length: count }, (_, at) =>
+    rows.reduce((most, row) => Math.max(most, widthOf(row[at] ?? "")), 0),
+  )
   const last = widths.pop() ?? 0
   const screen = isatty(1) && process.stdout.columns > 0 ? process.stdout.columns - INDENT : Infinity
   const start = (): number => widths.reduce((sum, width) => sum + width + GAP, 0)
@@ -88,6 +92,8 @@ export const layOut = (rows: ReadonlyArray<ReadonlyArray<string>>): Array<string
       const cell = cut(row[at] ?? "", width)
       return cell + " ".repeat(width + GAP - widthOf(cell))
     })
-    return wrap(row[count - 1] ?? "", room).map((line, at) => `${at === 0 ? cells.join("") : " ".repeat(start())}${line}`.trimEnd())
+    return wrap(row[count - 1] ?? "", room).map((line, at) =>
+      `${at === 0 ? cells.join("") : " ".repeat(start())}${line}`.trimEnd(),
+    )
   })
 }

@@ -21,7 +21,8 @@ export const saysYes = (question: string): Effect.Effect<boolean> =>
 export const confirm = (question: string, force: boolean): Effect.Effect<void, Refusal> =>
   Effect.gen(function* () {
     if (force) return
-    if (!isatty(0)) yield* new Refusal("invalid_argument", `${question} There is no terminal to ask. To go ahead, use --force.`)
+    if (!isatty(0))
+      yield* new Refusal("invalid_argument", `${question} There is no terminal to ask. To go ahead, use --force.`)
     else if (!(yield* saysYes(question))) yield* new Refusal("closed", "nothing was changed.")
   })
 
@@ -40,7 +41,10 @@ export const withProgress = <A, E, R>(label: string, work: Effect.Effect<A, E, R
           const draw = (): void => {
             const spent = Date.now() - began
             if (spent >= DELAY_MS)
-              writeSync(2, `\x1b[?7l${FRAMES[frame++ % FRAMES.length]} ${oneLine(label)} (${formatDuration(Math.ceil(spent / 1000) * 1000)})\x1b[K\x1b[?7h\r`)
+              writeSync(
+                2,
+                `\x1b[?7l${FRAMES[frame++ % FRAMES.length]} ${oneLine(label)} (${formatDuration(Math.ceil(spent / 1000) * 1000)})\x1b[K\x1b[?7h\r`,
+              )
           }
           return setInterval(draw, FRAME_MS).unref()
         }),
