@@ -20,6 +20,7 @@ export interface Driver {
   interrupt(slot: Slot): Promise<void>
   /** The command that attaches a terminal. */
   attachment?(slot: Slot): readonly [string, ...ReadonlyArray<string>]
+  switchTerminals?(from: Slot, to: Slot): Promise<number>
   end(slot: Slot, graceMs: number): Promise<void>
   shutdown?(): Promise<void>
   /** When the layer is released. */

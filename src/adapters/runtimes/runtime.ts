@@ -173,6 +173,11 @@ export const runtimeOn = (driver: Driver, root: string): RuntimeService => {
         const [code] = await once(spawn(program, args, { stdio: "inherit", env, signal }), "exit")
         if (code !== 0) throw new RuntimeError(`could not attach to "${session.name}": ${program} exited ${code}.`)
       }),
+    switchTerminals: (from, to) =>
+      lift(async () => {
+        if (!driver.switchTerminals) throw new Refusal("invalid_argument", `session "${from.name}" has no terminal.`)
+        return driver.switchTerminals(await live(from), await live(to))
+      }),
     stop,
     shutdown: (graceMs) =>
       Effect.gen(function* () {

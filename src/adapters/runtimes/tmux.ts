@@ -123,6 +123,12 @@ export const tmuxDriver = (program: string, directory: string, link?: string): D
     },
     interrupt: (slot) => pane(slot).interrupt(),
     attachment: ({ name }) => [program, ...options(), "attach-session", "-t", `=${name}`],
+    switchTerminals: async (from, to) => {
+      const listed = await tmux(["list-clients", "-t", `=${from.name}`, "-F", "#{client_name}"])
+      const clients = listed.split("\n").filter(Boolean)
+      for (const client of clients) await tmux(["switch-client", "-c", client, "-t", `=${to.name}`])
+      return clients.length
+    },
     end: async (slot, graceMs) => {
       await endLocally(slot, graceMs)
       // Another process may have started the name again by now. The launch script's path holds the incarnation.

@@ -94,6 +94,8 @@ export interface RuntimeService {
   interrupt(session: Session): Outcome<void>
   /** Gives this process's terminal to the session until the user detaches. */
   attach(session: Session): Outcome<void>
+  /** Moves the terminals that are attached to one session to another, and gives how many there were. */
+  switchTerminals(from: Session, to: Session): Outcome<number>
   /** Ends all of the session's processes and forgets it. The grace between TERM and KILL is 5 s by default. */
   stop(session: Session, graceMs?: number): Outcome<void>
   /** Stops every session, and then the tmux server if there is one. */

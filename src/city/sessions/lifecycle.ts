@@ -11,6 +11,7 @@ import {
   announce,
   type Ending,
   getSession,
+  isParked,
   type Life,
   namesOf,
   putLife,
@@ -128,6 +129,14 @@ const blame = (
     return isPoison ? bead.id : []
   })
 
+const LIVES_KEPT = 10
+
+const pastWith = ({ past = [], epoch, conversation }: Session, life: Life, endedAt: number): Session["past"] => {
+  const { host, startedAt, beads, ending } = life
+  const { reason, failed = false } = ending!
+  return [...past, { epoch, host, startedAt, endedAt, reason, failed, beads, conversation }].slice(-LIVES_KEPT)
+}
+
 /** Once its processes are gone. It does nothing if that life is already over, so claims are released once. Gives the beads that it sets aside. */
 export const endLife = (
   draft: Draft,
@@ -151,8 +160,15 @@ export const endLife = (
     wake: session.wake || next === "restart" || next === "fresh",
     conversation: forgets ? undefined : session.conversation,
     ended: { reason, failed, at: draft.now, host: life.host },
+    past: pastWith(session, life, draft.now),
   })
   if (willClose(asleep, ending)) closeSession(draft, asleep, assigned, reason)
-  else releaseWork(draft, asleep, assigned, asleep.origin !== "pool" || (next !== "rest" && !asleep.suspended))
+  else
+    releaseWork(
+      draft,
+      asleep,
+      assigned,
+      asleep.origin !== "pool" || isParked(asleep) || (next !== "rest" && !asleep.suspended),
+    )
   return aside
 }

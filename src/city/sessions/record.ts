@@ -57,6 +57,8 @@ export interface Life {
   /** How many beads `gc hook --claim` has given it, and the last of them. */
   readonly claims: number
   readonly current?: string | undefined
+  /** The latest of them, oldest first. */
+  readonly beads?: ReadonlyArray<string> | undefined
   readonly drain?: Drain | undefined
   /** The agent has said that it is done, or only that it finds no work. */
   readonly acked?: "done" | "idle" | undefined
@@ -66,6 +68,25 @@ export interface Life {
   readonly unknown?: string | undefined
   /** Until then, neither silence nor age ends it. */
   readonly heldUntil?: number | undefined
+}
+
+/** What is kept of a life that is over. */
+export interface PastLife extends Pick<Life, "host" | "startedAt" | "beads"> {
+  readonly epoch: number
+  readonly endedAt: number
+  readonly reason: string
+  readonly failed: boolean
+  readonly conversation?: string | undefined
+}
+
+/** What a life said as it handed off or was parked. */
+export interface Parting {
+  readonly kind: "handoff" | "park"
+  readonly epoch: number
+  readonly at: number
+  /** The id of the message that holds its note. */
+  readonly mail?: string | undefined
+  readonly expectedMs?: number | undefined
 }
 
 /** `queue` wakes nobody. `wait-idle` lets a turn end first, `immediate` does not, and `interrupt` ends the turn. */
@@ -117,6 +138,9 @@ export interface Session extends Identity {
     readonly at: number
     readonly host: string
   }
+  /** Its latest lives, oldest first. */
+  readonly past?: ReadonlyArray<PastLife> | undefined
+  readonly parting?: Parting | undefined
   /** The provider's id of the conversation to resume. */
   readonly conversation?: string | undefined
   readonly workDir?: string | undefined
@@ -142,6 +166,10 @@ export const namesOf = ({ name, id, alias }: Session): Array<string> => [...new 
 /** Whether it is running, or about to, and has not been told to go. */
 export const isServing = ({ life }: Session): boolean =>
   life !== undefined && !life.ending && !life.drain && !life.acked
+
+/** Suspended, but with its work kept for it. */
+export const isParked = ({ suspended, parting, epoch }: Session): boolean =>
+  suspended === true && parting?.kind === "park" && parting.epoch === epoch
 
 export const sleepsOnWait = ({ waits }: Session): boolean =>
   waits.some(({ sleep, state }) => sleep && state === "pending")

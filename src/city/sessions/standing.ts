@@ -16,8 +16,11 @@ export const standingOf = (session: Session | undefined, life: Caller["life"]): 
 export const sessionIn = (draft: Draft, life: Caller["life"]): Session | undefined =>
   life && sessionOf(draft.find(life.id))
 
+const CLAIMS_KEPT = 50
+
 /** The session's record changes with the claim, so a supervisor that was about to stop it for idleness thinks again. */
 export const countClaim = (draft: Draft, session: Session | undefined, id: string): void => {
-  if (session?.life && session.life.current !== id)
-    putLife(draft, session, { claims: session.life.claims + 1, current: id })
+  if (!session?.life || session.life.current === id) return
+  const { claims, beads = [] } = session.life
+  putLife(draft, session, { claims: claims + 1, current: id, beads: [...beads, id].slice(-CLAIMS_KEPT) })
 }

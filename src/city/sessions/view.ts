@@ -45,6 +45,11 @@ export const peekSession = (viewer: Viewer, session: Session, lines: number): Ef
 export const attachSession = (viewer: Viewer, session: Session): Effect.Effect<void, GcError> =>
   through(viewer, session, (runtime, process) => runtime.attach(process))
 
+export const switchTerminals = (viewer: Viewer, from: Session, to: Session): Effect.Effect<number, GcError> =>
+  through(viewer, from, (runtime, process) =>
+    runtime.switchTerminals(process, { name: to.name, incarnation: to.life!.incarnation! }),
+  )
+
 /** By its runtime where that can be asked, and otherwise by its record. */
 export const lastActive = (viewer: Viewer, session: Session): Effect.Effect<number> =>
   through(viewer, session, (runtime, process) => runtime.lastActivity(process)).pipe(
