@@ -119,3 +119,19 @@ export const WORK_DIR = "work_dir"
 export const WORKFLOW_ID = "workflow_id"
 export const MERGE_STRATEGY = "merge_strategy"
 export const TARGET_BRANCH = "target"
+
+/** A convergence loop's settings on its root, and its agent's verdict on an iteration. */
+export const ConvergenceKey = {
+  formula: "convergence.formula",
+  target: "convergence.target",
+  rig: "convergence.rig",
+  gateMode: "convergence.gate_mode",
+  gateCondition: "convergence.gate_condition",
+  gateTimeout: "convergence.gate_timeout",
+  gateTimeoutAction: "convergence.gate_timeout_action",
+  trigger: "convergence.trigger",
+  triggerCondition: "convergence.trigger_condition",
+  evaluatePrompt: "convergence.evaluate_prompt",
+  retrySource: "convergence.retry_source",
+  agentVerdict: "convergence.agent_verdict",
+} as const

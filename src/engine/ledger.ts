@@ -7,6 +7,7 @@ import type { GcError } from "../base/errors.ts"
 import { Committer } from "./ledger/committer.ts"
 import type { Draft } from "./ledger/draft.ts"
 import { Store } from "./store.ts"
+import { tracer } from "./trace.ts"
 import { Watch } from "./watch.ts"
 
 export interface LedgerService {
@@ -28,6 +29,8 @@ export const ledgerLayer = (options: {
     Effect.acquireRelease(
       Effect.map(Store, (store) => {
         const committer = new Committer(store, options.clock ?? systemClock)
+        const trace = process.env["GC_WORKFLOW_TRACE"]
+        if (trace) committer.listeners.add(tracer(trace))
         return { committer, watch: new Watch(committer), actor: options.actor }
       }),
       ({ committer, watch }) => Effect.promise(() => committer.close().then(() => watch.close())),

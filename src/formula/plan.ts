@@ -93,6 +93,16 @@ export interface Check {
   readonly exec?: Exec | undefined
   /** The step's children, made afresh in each iteration. Their refs are local to this list. */
   readonly body?: ReadonlyArray<PlanStep> | undefined
+  readonly convergence?: Convergence | undefined
+}
+
+/** What sets the checks of `gc converge` apart. A `loop` with no script is judged by a person. */
+export interface Convergence {
+  /** A `trigger` has no work. It is run again and again until it passes. */
+  readonly role: "loop" | "trigger"
+  /** Whether the script is told the agent's own verdict. */
+  readonly hybrid: boolean
+  readonly onTimeout: "iterate" | "retry" | "manual" | "terminate"
 }
 
 /** The `<source>-fanout` step that `on_complete` adds. */

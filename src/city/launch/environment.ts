@@ -19,7 +19,7 @@ import type { Seat } from "./seat.ts"
 /** The supervisor may have been started by an agent, an order or a git hook. What describes that one is not for this. */
 const STALE =
   /^(GC_.*|BEADS_.*|GT_ROOT|(ORDER|PACK)_DIR|TMUX(_PANE)?|(OLD)?PWD|SHLVL|_|GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX)|CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID)|CODEX_(THREAD_ID|CI|SANDBOX.*)|GEMINI_CLI)$/
-const LASTING = /^GC_(HOME|SESSION|BULK_DELETE_CONFIRM_THRESHOLD)$/
+const LASTING = /^GC_(HOME|SESSION|WORKFLOW_TRACE|BULK_DELETE_CONFIRM_THRESHOLD)$/
 const SERVING = ["base_url", "api_key", "auth_token"] as const
 
 const ambient = ({ kin, settings }: Harness, env: Environment): Environment => {

@@ -20,10 +20,12 @@ import { beginLife } from "./lifecycle.ts"
 import { decide, markOf, type Notes } from "./machine.ts"
 import { isProbed, prober } from "./probes.ts"
 import { readCensus, type Roll } from "./read.ts"
+import { traceHolds, traceMove, traceStart } from "./reasons.ts"
 import { getSession, namesOf, type Session } from "./record.ts"
 import { openSession } from "./seats.ts"
 import { type Duty, isNameless, staff, type Staffing, type Start } from "./staffing.ts"
 import { agentAt, type Services, type Stage } from "./stage.ts"
+import { tracerFor } from "./trace.ts"
 import { describeTrouble } from "./trouble.ts"
 import { settleWaits } from "./waits.ts"
 
@@ -57,16 +59,21 @@ export const conduct = (
     const probe = prober(stage, yield* Effect.makeSemaphore(stage.config().rules.probesAtOnce), wake)
     const watchAbsence = absenceWatcher(stage)
     const complaints = new Map<string, string>()
+    const tracer = tracerFor(stage.config().roster.city.path, (error) => complain("the trace", messageOf(error)))
+    let held: Staffing["held"] = new Map()
     let latest: ReadonlyArray<Session> = []
+
+    const complain = (who: string, message: string): void => {
+      if (complaints.get(who) !== message) stage.logger.warn(`${who}: ${message}`)
+      complaints.set(who, message)
+    }
 
     /** Says a failure once, and holds the next try back. */
     const patiently = <R>(who: string, effect: Effect.Effect<unknown, unknown, R>): Effect.Effect<void, never, R> =>
       Effect.matchCauseEffect(effect, {
         onSuccess: () => Effect.sync(() => void complaints.delete(who)),
         onFailure: (cause) => {
-          const message = messageOf(Cause.squash(cause))
-          if (!Cause.isInterrupted(cause) && complaints.get(who) !== message) stage.logger.warn(`${who}: ${message}`)
-          complaints.set(who, message)
+          if (!Cause.isInterrupted(cause)) complain(who, messageOf(Cause.squash(cause)))
           return Effect.ensuring(Effect.sleep(RETRY_MS), Effect.sync(wake))
         },
       })
@@ -119,7 +126,7 @@ export const conduct = (
           (session.origin === "pool" ? known?.seat : known?.named.some((seat) => seat.alias === alias))
         const policy = isDeclared ? known : undefined
         const crowded = staffing.crowded.has("") || staffing.crowded.has(policy?.rig ?? "")
-        const { move, until } = decide(session, {
+        const facts = {
           now: now(),
           rules,
           policy,
@@ -127,7 +134,9 @@ export const conduct = (
           notes,
           crowded,
           readyMs: readyMsOf(session),
-        })
+        }
+        const { move, until } = decide(session, facts)
+        if (move) traceMove(tracer, session, move, facts)
         if (move) yield* assign(id, alias, move.kind, perform(session, move, duty, subjectOf(session)))
         return until
       })
@@ -160,6 +169,7 @@ export const conduct = (
         if (begun.length === 0) wake()
         for (const [at, session] of begun.entries()) {
           const { reason, waiting } = starts[at]!
+          traceStart(tracer, session, starts[at]!)
           // An agent looks for work by itself as it starts.
           notesOf(session).told = { at: now(), ids: waiting, mark: markOf(session.life!, NO_DUTY), count: 0 }
           yield* assign(
@@ -200,6 +210,8 @@ export const conduct = (
       const probed = yield* probe({ sessions, demand: work, seq, now: now() })
       if (stage.config().rules !== rules) return now()
       const staffing = staff(rules, roll, { ...work, shared: probed.shared }, stage.host, now())
+      traceHolds(tracer, held, staffing.held)
+      held = staffing.held
       const times = [work.until, probed.until, staffing.until]
       const hasStrays = roll.strays.some(({ host }) => host === stage.host)
       if (hasStrays && !busy.has("strays")) yield* assign("strays", "sessions", "stop", stopStrays(stage, roll))
@@ -231,6 +243,7 @@ export const conduct = (
         if (until < Infinity) cancelTimer = committer.clock.after(until - now(), wake)
       })
       yield* patiently("sessions", timed)
+      tracer.flush(now())
       endedAt = performance.now()
       spentMs = Math.min(spentMs + endedAt - began, BURST_MS + LONGEST_REST_MS * SHARE)
       yield* spentMs > BURST_MS ? Effect.sleep((spentMs - BURST_MS) / SHARE) : Effect.promise(() => setImmediate())

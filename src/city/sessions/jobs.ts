@@ -11,6 +11,7 @@ import { pruneWorkerDir } from "../worktrees/index.ts"
 import { alert } from "./alert.ts"
 import { assignedTo } from "./demand.ts"
 import { beginEnding, closeSession, endLife, SET_ASIDE, setProven, willClose } from "./lifecycle.ts"
+import { lineageOf } from "./lineage.ts"
 import { markOf, type Move, type Notes, type Sight } from "./machine.ts"
 import { endNudge, markSent } from "./nudges.ts"
 import { runHook } from "./probes.ts"
@@ -82,7 +83,13 @@ const recordStart = (subject: Subject, incarnation: string, launch: Partial<Laun
     // The agent's own hook may have been quicker to say which conversation it is in.
     const conversation = session.conversation ?? launch.conversation
     const life = { ...session.life!, incarnation }
-    announce(draft, SessionEvent.woke, putSession(draft, { ...session, workDir, provider, conversation, life }), reason)
+    announce(
+      draft,
+      SessionEvent.woke,
+      putSession(draft, { ...session, workDir, provider, conversation, life }),
+      reason,
+      lineageOf(subject.stage.config().roster, agentOf(subject), provider),
+    )
     setProven(draft, session.template, true)
   })
 

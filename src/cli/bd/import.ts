@@ -15,6 +15,7 @@ import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { currentWorkspace, reading, serving, withDatabases, withoutNotice } from "../layers.ts"
+import { withProgress } from "../terminal.ts"
 import { confirm } from "./confirm.ts"
 
 const warningsOf = (report: Report): Array<string> => {
@@ -70,7 +71,7 @@ A bead that is newer here is kept, and a bad line stops the import before anythi
       const found = Effect.flatMap(Databases, (databases) =>
         attempt(() => findSource(databases, workspace, named ?? input)),
       )
-      const checked = yield* Effect.flatMap(withDatabases(found), checkSource)
+      const checked = yield* withProgress("Reading the beads", Effect.flatMap(withDatabases(found), checkSource))
       yield* reading(workspace, checkIds(checked))
       const [source, { beads, tombstones }] = [checked.source.name, checked.counts]
       if (dryRun)
@@ -79,7 +80,7 @@ A bead that is newer here is kept, and a bad line stops the import before anythi
           { source, beads, tombstones, dry_run: true },
           `${source} can be imported: ${beads} beads`,
         )
-      const report = yield* serving(workspace, importChecked(workspace.place, checked))
+      const report = yield* withProgress("Importing", serving(workspace, importChecked(workspace.place, checked)))
       const { created, updated, unchanged, kept, memories } = report
       const warnings = warningsOf(report)
       yield* confirm(json, { source, created, updated, unchanged, kept, memories, tombstones, warnings }, [

@@ -7,6 +7,7 @@ import { reportDone } from "../edited.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { self } from "../supervisor/self.ts"
+import { withProgress } from "../terminal.ts"
 import { stoppersFor } from "./here.ts"
 import { CITY_ARGUMENT, namedCity } from "./named.ts"
 
@@ -24,7 +25,10 @@ This works whether or not a supervisor is running.`,
   run: ({ named, force, timeoutMs, json }) =>
     Effect.gen(function* () {
       const [path, graceMs] = [yield* namedCity(named), force ? 0 : undefined]
-      const warnings = yield* stopCity(self.home, { path, graceMs, timeoutMs, ...stoppersFor(path, graceMs) })
+      const warnings = yield* withProgress(
+        "Stopping sessions",
+        stopCity(self.home, { path, graceMs, timeoutMs, ...stoppersFor(path, graceMs) }),
+      )
       yield* reportDone(json, {
         command: "stop",
         message: "City stopped.",
@@ -45,7 +49,7 @@ export const unregister: Command = command({
       const path = yield* namedCity(named)
       const entry = yield* attempt(() => readRegistry(self.home).find((one) => one.path === path))
       if (!entry) return yield* new Refusal("not_found", `${path} is not registered. "gc cities" lists those that are.`)
-      const warnings = yield* stopCity(self.home, { path, ...stoppersFor(path) })
+      const warnings = yield* withProgress("Stopping sessions", stopCity(self.home, { path, ...stoppersFor(path) }))
       const message = `Unregistered city "${entry.name}" (${path})`
       return yield* reportDone(json, {
         command: "unregister",

@@ -12,6 +12,8 @@ export interface Flag<A> {
   /** Whether every use counts. Otherwise the last one wins. */
   readonly repeats: boolean
   readonly help: string
+  /** The only values that it takes. */
+  readonly choices?: ReadonlyArray<string>
   readonly options: Options.Options<A>
 }
 
@@ -59,10 +61,12 @@ export const choice = <const A extends string>(
   usage: string,
   help: string,
   choices: ReadonlyArray<A>,
-): Flag<A | undefined> =>
-  decoded(usage, `${help}: ${choices.join(", ")}`, `one of ${choices.join(", ")}`, (value) =>
+): Flag<A | undefined> => ({
+  choices,
+  ...decoded(usage, `${help}: ${choices.join(", ")}`, `one of ${choices.join(", ")}`, (value) =>
     choices.find((known) => known === value),
-  )
+  ),
+})
 
 const repeated = (name: string): Options.Options<Array<string>> => Options.repeated(Options.text(name))
 

@@ -13,6 +13,7 @@ import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { withProcesses } from "../layers.ts"
 import { print, printError } from "../output.ts"
+import { withProgress } from "../terminal.ts"
 import { importScope } from "./scope.ts"
 
 const brief = ({ version }: Pin): string => shaOf(version)?.slice(0, 12) ?? version
@@ -48,7 +49,11 @@ repository is imported at its current commit. With --rig, only that rig imports 
     Effect.gen(function* () {
       const { city, rig } = yield* importScope
       const addition = { source, name: name || undefined, version: version || undefined, rig, cwd: process.cwd() }
-      const added = yield* inTurn(city.path, "config", withProcesses(addImport(city.path, addition)))
+      const added = yield* inTurn(
+        city.path,
+        "config",
+        withProgress("Fetching packs", withProcesses(addImport(city.path, addition))),
+      )
       yield* report(`Added import "${added.name}" from ${added.source}`, added)
     }),
 })
@@ -76,7 +81,7 @@ export const install: Command = command({
   run: () =>
     Effect.gen(function* () {
       const { city } = yield* importScope
-      const installed = yield* withProcesses(installImports(city))
+      const installed = yield* withProgress("Fetching packs", withProcesses(installImports(city)))
       yield* report(`Installed ${installed.remotes} remote import(s)`, installed)
     }),
 })
@@ -88,7 +93,7 @@ export const upgrade: Command = command({
   run: ({ name }) =>
     Effect.gen(function* () {
       const { city, rig } = yield* importScope
-      const installed = yield* withProcesses(upgradeImports(city, name, rig))
+      const installed = yield* withProgress("Fetching packs", withProcesses(upgradeImports(city, name, rig)))
       const moved = installed.packs.filter(({ pin, before }) => pin.commit !== before?.commit).length
       const what = name === undefined ? `${moved} remote import(s)` : `import "${name}"`
       yield* report(moved > 0 ? `Upgraded ${what}` : "Nothing newer is allowed.", installed)

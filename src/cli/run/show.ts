@@ -11,7 +11,7 @@ import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { currentWorkspace, reading } from "../layers.ts"
-import { columns, oneLine, print, printResult } from "../output.ts"
+import { columns, oneLine, paintState, print, printResult } from "../output.ts"
 import { ICONS, stepJson } from "./step.ts"
 
 const MOST_ROWS = 100
@@ -46,7 +46,7 @@ const reasons = (tree: StatusTree): Array<string> => {
 
 const rowOf = ({ id, beadId, state, reason, progress, childRunId }: StepStatus): Array<string> => {
   const note = reason?.trim().split("\n")[0] ?? (state === "running" ? JSON.stringify(progress) : undefined)
-  return [`${ICONS[state]} ${id}`, state, beadId, note ?? (childRunId ? `run ${childRunId}` : "")]
+  return [`${ICONS[state]} ${id}`, paintState(state), beadId, note ?? (childRunId ? `run ${childRunId}` : "")]
 }
 
 const page = (tree: StatusTree, all: boolean): Array<string> => {

@@ -14,6 +14,7 @@ import { type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
 import { creating, serving } from "../layers.ts"
 import { oneLine, print, printResult } from "../output.ts"
+import { withProgress } from "../terminal.ts"
 import { NAME, withSession } from "./scope.ts"
 
 const START_MS = 120_000
@@ -47,7 +48,7 @@ export const create: Command = command({
         withSession(serving, { name: made.id }, () =>
           Effect.gen(function* () {
             const served = yield* isServed
-            const session = served ? yield* awaitStart(made, wait) : made
+            const session = served ? yield* withProgress("Starting the session", awaitStart(made, wait)) : made
             const roster = yield* attempt(() => readRoster(viewer.city))
             const own = agentAt(roster, made.template)!
             const transport = (yield* attempt(() => runtimeOf(roster, own, process.env))).kind

@@ -8,10 +8,12 @@ import { close, quarantine } from "../flow/close.ts"
 import { addRound, budgetOf, latestRound, type LogEntry, logged } from "../flow/rounds.ts"
 import type { Draft } from "../ledger/draft.ts"
 import { COMMAND_TASK } from "../run.ts"
+import { askForVerdict, verdictAt, verdictGate } from "./verdict.ts"
 
 export interface Judgement {
-  /** `unjudged` reruns only the check; `broken` means that it never can run; `stop` fails the step at once. */
-  readonly verdict: "pass" | "fail" | "stop" | "unjudged" | "broken"
+  /** `unjudged` reruns only the check; `broken` means that it never can run; `stop` fails the step at once; `ask` leaves it to a person. */
+  readonly verdict: "pass" | "fail" | "stop" | "unjudged" | "broken" | "ask"
+  readonly timedOut?: true
   /** Standard error, a handler's feedback, or why the check could not run. */
   readonly reason: string
   readonly stdout?: string | undefined
@@ -28,6 +30,12 @@ const taskOf = (draft: Draft, control: StepBead, action: Check): string =>
 export const advanceCheck = (draft: Draft, open: StepBead, action: Check): void => {
   const iteration = latestRound(draft, open)
   const control: StepBead = revise(open, { metadata: { ...open.metadata, ...userData(iteration.metadata) }, reruns: 0 })
+  if (action.convergence) {
+    const gate = verdictGate(draft.members(control), control, iteration)
+    if (gate) return judgeCheck(draft, control, action, verdictAt(gate))
+    if (action.path === undefined)
+      return askForVerdict(draft, control, iteration, iteration.metadata[Key.failureReason] ?? "")
+  }
   if (outcomeOf(iteration) !== "fail") {
     draft.put(revise(control, { task: taskOf(draft, control, action) }))
     return
@@ -45,12 +53,19 @@ export const judgeCheck = (draft: Draft, open: StepBead, action: Check, judgemen
   const { verdict, reason, stdout, exitCode } = judgement
   const control: StepBead = revise(open, { metadata: { ...open.metadata, ...userData(iteration.metadata) } })
   const log = (what: LogEntry["action"]): StepBead => logged(control, iteration, entryOf(judgement, what))
+  if (action.convergence?.role === "trigger" && verdict !== "pass" && verdict !== "broken") {
+    // It may wait for days, so its tries leave no record.
+    const reruns = Math.min(control.reruns + 1, MOST_RERUNS + 1)
+    const deferUntil = draft.now + backoff(RERUN_BACKOFF, reruns, control.id)
+    return void draft.put(revise(control, { reruns, task: COMMAND_TASK, deferUntil }))
+  }
   const event = { iteration: iteration.step.round, verdict, exit_code: exitCode, stdout, stderr: reason }
   draft.emit(EventType.checkRan, control, event)
 
   if (verdict === "pass")
     return close(draft, log("close"), { ...pick(iteration.metadata, Key.outputJson), [Key.outcome]: "pass" })
   if (verdict === "broken") return quarantine(draft, log("fail"), reason)
+  if (verdict === "ask") return askForVerdict(draft, log("rerun"), iteration, reason)
   if (verdict !== "unjudged") return spend(draft, control, action, iteration, judgement)
   const reruns = control.reruns + 1
   if (reruns > MOST_RERUNS) {

@@ -53,7 +53,7 @@ const controlMetadata = (action: Action): Metadata | undefined => {
       return {
         [Key.kind]: "ralph",
         [Key.maxAttempts]: String(action.maxAttempts),
-        [Key.checkMode]: action.path === undefined ? "handler" : "exec",
+        [Key.checkMode]: action.path !== undefined ? "exec" : action.convergence ? "manual" : "handler",
         [Key.checkPath]: action.path ?? "",
         [Key.checkTimeout]: action.timeoutMs === undefined ? "" : formatDuration(action.timeoutMs),
       }

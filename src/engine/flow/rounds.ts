@@ -69,7 +69,12 @@ export const addRound = (
   }
   const [made] = addBeads(draft, site, [plan])
   if (!body) return
-  const membership = { [Key.scopeRef]: ref, [Key.scopeRole]: "member", [Key.onFail]: "abort_scope" }
+  // A convergence loop's formula was written to stand alone, where a step that is simply closed has passed.
+  const isStrict = action.kind !== "check" || !action.convergence
+  const membership = merge(
+    { [Key.scopeRef]: ref, [Key.scopeRole]: "member" },
+    isStrict && { [Key.onFail]: "abort_scope" },
+  )
   addSteps(
     draft,
     { ...site, owner: made!.id, prefix: `${ref}.`, round: undefined, metadata: { ...identity, ...membership } },

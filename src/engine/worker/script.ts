@@ -3,13 +3,14 @@ import { accessSync, constants, existsSync, realpathSync, statSync } from "node:
 import { homedir, tmpdir } from "node:os"
 import { delimiter, dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
 import { formatDuration } from "../../base/duration.ts"
-import { Key } from "../../base/keys.ts"
+import { ConvergenceKey, Key } from "../../base/keys.ts"
 import { LIMITS } from "../../base/limits.ts"
 import { redactTail } from "../../base/secrets.ts"
-import type { Check } from "../../formula/plan.ts"
+import type { Check, Convergence } from "../../formula/plan.ts"
 import type { Judgement } from "../control/check.ts"
 import { requiredArtifacts } from "../control/retry.ts"
 import type { ProcessesService, ProcessResult } from "../processes.ts"
+import type { RunSettings } from "../run.ts"
 import { withTools } from "../tools.ts"
 import { type Claim, type Result, tagOf, workDirOf } from "./claim.ts"
 import { type Environment, inherited, namedWorkDir, stepEnvironment, type Variables } from "./environment.ts"
@@ -27,9 +28,11 @@ const isUnder = (path: string, dir: string): boolean => {
 }
 
 /** The script to run, or why there is none. In a city it must lie in the city, its rig or its packs. */
-const locate = (claim: Claim, path: string): { readonly script: string } | { readonly problem: string } => {
-  const { dir, city, scriptRoots = [] } = claim.run.settings.place
-  const workDir = namedWorkDir(claim)
+export const locateScript = (
+  { dir, city, scriptRoots = [] }: RunSettings["place"],
+  workDir: string | undefined,
+  path: string,
+): { readonly script: string } | { readonly problem: string } => {
   const homes = [...new Set([workDir ?? dir, dir])]
   const script = homes.map((home) => resolve(home, path)).find((candidate) => existsSync(candidate))
   if (script === undefined) return { problem: `The check script ${path} does not exist in ${homes.join(" or ")}.` }
@@ -70,6 +73,33 @@ const bareEnvironment = (city: string, env: Environment): Environment => {
   }
 }
 
+const TIMEOUT_RETRIES = 3
+
+const onTimeout = ({ step: { action }, reruns }: Claim["bead"]): Judgement["verdict"] => {
+  const chosen = (action.kind === "check" && action.convergence?.onTimeout) || "iterate"
+  return (
+    {
+      iterate: "fail",
+      retry: reruns < TIMEOUT_RETRIES ? "unjudged" : "fail",
+      manual: "ask",
+      terminate: "stop",
+    } as const
+  )[chosen]
+}
+
+/** The scripts of a convergence loop know it by its root, and the iteration as its wisp. */
+const convergenceEnvironment = ({ owners, round, run, bead }: Claim, { role, hybrid }: Convergence): Environment => {
+  const [iteration, loop] = role === "loop" ? [round!, bead] : [owners[0]!, owners[1]!]
+  const said = iteration.metadata[ConvergenceKey.agentVerdict]?.trim().toLowerCase()
+  return {
+    GC_BEAD_ID: run.id,
+    GC_WISP_ID: iteration.id,
+    GC_ITERATION: String(iteration.step.round),
+    GC_MAX_ITERATIONS: loop.metadata[Key.maxAttempts],
+    ...(hybrid && { GC_AGENT_VERDICT: said === "approve" || said === "approve-with-risks" ? said : "block" }),
+  }
+}
+
 const judge = ({ bead }: Claim, ran: ProcessResult, timeoutMs: number, { secrets }: Variables): Judgement => {
   if (ran.ended === "unstarted") return { verdict: "unjudged", reason: ran.message }
   const { exitCode } = ran
@@ -77,7 +107,8 @@ const judge = ({ bead }: Claim, ran: ProcessResult, timeoutMs: number, { secrets
   const [stdout, reason] = [shown(ran.stdout), shown(ran.stderr)]
   if (ran.ended === "timeout") {
     return {
-      verdict: "fail",
+      verdict: onTimeout(bead),
+      timedOut: true,
       stdout,
       reason: `${reason}\nThe check timed out after ${formatDuration(timeoutMs)}.`.trimStart(),
     }
@@ -94,7 +125,7 @@ export const runCheckScript = async (
   variables: Variables,
   signal: AbortSignal,
 ): Promise<Result> => {
-  const found = locate(claim, check.path!)
+  const found = locateScript(claim.run.settings.place, namedWorkDir(claim), check.path!)
   if ("problem" in found) return { kind: "check", judgement: { verdict: "broken", reason: found.problem } }
   const { dir, city } = claim.run.settings.place
   const timeoutMs = check.timeoutMs ?? DEFAULT_TIMEOUT_MS
@@ -106,6 +137,7 @@ export const runCheckScript = async (
       ...(city === undefined ? inherited(variables.ambient) : bareEnvironment(city, variables.ambient)),
       ...variables.configured,
       ...(await stepEnvironment(claim)),
+      ...(check.convergence && convergenceEnvironment(claim, check.convergence)),
     }),
     tag: tagOf(claim.bead),
     timeoutMs,
