@@ -14,8 +14,8 @@ const builtWithSchemas = async (): Promise<Array<string>> => {
   const files = filesUnder(directory).filter((file) => file.endsWith("/result.schema.json"))
   const found = await Promise.all(files.map((file) => resolve(root, relative(directory, dirname(file)).split("/"))))
   const built = found.filter(({ command, rest }) => command.run && rest.length === 0).map(({ path }) => path.join("/"))
-  // These need a running session, so the tests of sessions check them.
-  return built.filter((name) => !/^(session|wait|nudge|runtime|handoff)\b/.test(name))
+  // These need a running session, a loop or a home directory, so their own tests check them.
+  return built.filter((name) => !/^(session|wait|nudge|runtime|handoff|trace|analyze|converge|shell)\b/.test(name))
 }
 
 it("prints JSON that meets upstream's schema, and nothing on stderr, for every command that has one", async (context) => {

@@ -6,7 +6,8 @@ import { breaches } from "../support/contract.ts"
 import { eventually } from "../support/engine.ts"
 import { hasShared } from "../support/shared.ts"
 
-const STEPS = '[[steps]]\nid = "write"\ntitle = "Write {{topic}}"\n[[steps]]\nid = "polish"\ntitle = "Polish"\nneeds = ["write"]\n[vars]\ntopic = "it"\n'
+const STEPS =
+  '[[steps]]\nid = "write"\ntitle = "Write {{topic}}"\n[[steps]]\nid = "polish"\ntitle = "Polish"\nneeds = ["write"]\n[vars]\ntopic = "it"\n'
 const FILES = {
   "agents/writer/agent.toml": "",
   "formulas/old.toml": `formula = "old"\n${STEPS}`,
@@ -20,7 +21,9 @@ const converge = async (city: Sandbox, word: string, ...args: ReadonlyArray<stri
   return result
 }
 const create = async (city: Sandbox, formula: string, flags = "") =>
-  (await converge(city, "create", "--formula", formula, "--target", "writer", ...flags.split(" ").filter(Boolean)))["bead_id"]!
+  (await converge(city, "create", "--formula", formula, "--target", "writer", ...flags.split(" ").filter(Boolean)))[
+    "bead_id"
+  ]!
 const stateOf = async (city: Sandbox, id: string) => {
   const status = await converge(city, "status", id)
   return `${status["convergence.terminal_reason"] ?? status["convergence.state"]} ${status["convergence.iteration"]}`
@@ -28,7 +31,9 @@ const stateOf = async (city: Sandbox, id: string) => {
 /** Does the agent's next step, once there is one. */
 const work = async (city: Sandbox, ...more: ReadonlyArray<string>) => {
   const id = await eventually(async () => (await city.ok("hook", "writer", "--claim")).trim())
-  return (await city.json<[{ title: string; description: string }]>("bd", "update", id, "--status", "closed", ...more))[0]
+  return (
+    await city.json<[{ title: string; description: string }]>("bd", "update", id, "--status", "closed", ...more)
+  )[0]
 }
 
 describe("a convergence loop", () => {
@@ -49,11 +54,18 @@ describe("a convergence loop", () => {
   it("waits for its trigger, tells its gate the agent's verdict, and ends at its limit", async () => {
     const city = makeCity({
       ...FILES,
-      "gate.sh": '#!/bin/sh\necho "$GC_BEAD_ID $GC_ITERATION/$GC_MAX_ITERATIONS $GC_AGENT_VERDICT" | tee -a seen\nexit 1\n',
+      "gate.sh":
+        '#!/bin/sh\necho "$GC_BEAD_ID $GC_ITERATION/$GC_MAX_ITERATIONS $GC_AGENT_VERDICT" | tee -a seen\nexit 1\n',
       "trigger.sh": "#!/bin/sh\ntest -e go\n",
     })
-    const id = await create(city, "bare", "--gate hybrid --gate-condition gate.sh --trigger event --trigger-condition trigger.sh --max-iterations 2")
-    expect(await Promise.all([stateOf(city, id), converge(city, "test-trigger", id), converge(city, "test-gate", id)])).toMatchObject([
+    const id = await create(
+      city,
+      "bare",
+      "--gate hybrid --gate-condition gate.sh --trigger event --trigger-condition trigger.sh --max-iterations 2",
+    )
+    expect(
+      await Promise.all([stateOf(city, id), converge(city, "test-trigger", id), converge(city, "test-gate", id)]),
+    ).toMatchObject([
       "waiting_trigger 1",
       { outcome: "fail", exit_code: 1 },
       { mode: "hybrid", outcome: "fail", stdout: `${id} 1/2 block\n` },
@@ -79,12 +91,25 @@ describe("a convergence loop", () => {
 
   it("does what it was told to when its gate takes too long", async () => {
     const city = makeCity({ ...FILES, "slow.sh": "#!/bin/sh\nsleep 600\n", "quick.sh": "#!/bin/sh\n" })
-    const slow = (action: string) => create(city, "bare", `--gate condition --gate-condition slow.sh --gate-timeout 20ms --gate-timeout-action ${action}`)
-    const ids = [await create(city, "bare", "--gate condition --gate-condition quick.sh"), ...(await Promise.all(["manual", "terminate", "iterate"].map(slow)))]
+    const slow = (action: string) =>
+      create(
+        city,
+        "bare",
+        `--gate condition --gate-condition slow.sh --gate-timeout 20ms --gate-timeout-action ${action}`,
+      )
+    const ids = [
+      await create(city, "bare", "--gate condition --gate-condition quick.sh"),
+      ...(await Promise.all(["manual", "terminate", "iterate"].map(slow))),
+    ]
     await city.ok("bd", "close", ...(await city.json<Array<{ id: string }>>("bd", "ready")).map(({ id }) => id))
     city.start("worker")
     await eventually(async () =>
-      expect(await Promise.all(ids.map((id) => stateOf(city, id)))).toEqual(["approved 1", "waiting_manual 1", "no_convergence 1", "active 2"]),
+      expect(await Promise.all(ids.map((id) => stateOf(city, id)))).toEqual([
+        "approved 1",
+        "waiting_manual 1",
+        "no_convergence 1",
+        "active 2",
+      ]),
     )
   })
 
@@ -97,7 +122,13 @@ describe("a convergence loop", () => {
       "--evaluate-prompt nope.md": "nope.md",
     }
     for (const [{ stderr }, cause] of await Promise.all(
-      Object.entries(refusals).map(async ([flags, said]) => [await city.gc("converge", "create", "--formula", "new", "--target", "writer", ...flags.split(" ")), said] as const),
+      Object.entries(refusals).map(
+        async ([flags, said]) =>
+          [
+            await city.gc("converge", "create", "--formula", "new", "--target", "writer", ...flags.split(" ")),
+            said,
+          ] as const,
+      ),
     ))
       expect(stderr).toContain(cause)
     expect(await city.json("bd", "list", "--all")).toEqual([])

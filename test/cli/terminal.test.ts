@@ -29,11 +29,17 @@ describe.runIf(process.platform === "linux")("on a terminal", () => {
       city.ok("converge", "list"),
       city.ok("bd", "show", id, "--json"),
     ])
-    expect(coloured.split("\u001b").slice(1).map((rest) => rest.slice(0, rest.indexOf("m")))).toEqual(["[33", "[0"])
+    expect(
+      coloured
+        .split("\u001b")
+        .slice(1)
+        .map((rest) => rest.slice(0, rest.indexOf("m"))),
+    ).toEqual(["[33", "[0"])
     expect(Math.max(...plain.split("\r\n").map((line) => line.length))).toBeLessThanOrEqual(98)
     expect(plain.split(/\s+/)).toEqual(piped.split(/\s+/))
     expect(piped.trim().split("\n")).toHaveLength(2)
-    for (const text of [plain, piped, json]) for (const control of ["\u001b", "\u009b", "\u202e"]) expect(text).not.toContain(control)
+    for (const text of [plain, piped, json])
+      for (const control of ["\u001b", "\u009b", "\u202e"]) expect(text).not.toContain(control)
     expect(JSON.parse(json)).toMatchObject([{ title }])
   })
 })
@@ -41,13 +47,25 @@ describe.runIf(process.platform === "linux")("on a terminal", () => {
 describe("completion", () => {
   it("offers commands, flags, values, live ids and names in bash", async () => {
     const city = makeCity({ "agents/writer/agent.toml": "", "formulas/fix.toml": 'formula = "fix"' })
-    const [open, done] = await Promise.all(["$(touch pwned)", "Done"].map(async (title) => (await city.json<{ id: string }>("bd", "create", title)).id))
+    const [open, done] = await Promise.all(
+      ["$(touch pwned)", "Done"].map(async (title) => (await city.json<{ id: string }>("bd", "create", title)).id),
+    )
     await city.ok("bd", "close", done!)
     const offered = async (line: string) => {
-      const script = 'source <(gc completion bash); COMP_WORDS=(gc "$@"); COMP_CWORD=$#; _gc_complete; echo "${COMPREPLY[*]}"'
+      const script =
+        'source <(gc completion bash); COMP_WORDS=(gc "$@"); COMP_CWORD=$#; _gc_complete; echo "${COMPREPLY[*]}"'
       return (await run(city, "bash", ["-c", script, "bash", ...line.split(" ")])).trim()
     }
-    const cases = { "sess": "session", "session pe": "peek", "sling --dry": "--dry-run", "sling w": "writer", "sling writer x --on f": "fix", "bd show ": open, "converge create --gate h": "hybrid", "why wr": "writer" }
+    const cases = {
+      sess: "session",
+      "session pe": "peek",
+      "sling --dry": "--dry-run",
+      "sling w": "writer",
+      "sling writer x --on f": "fix",
+      "bd show ": open,
+      "converge create --gate h": "hybrid",
+      "why wr": "writer",
+    }
     expect(await Promise.all(Object.keys(cases).map(offered))).toEqual(Object.values(cases))
   })
 
@@ -58,11 +76,16 @@ describe("completion", () => {
     symlinkSync("dotfiles/bashrc", join(home.path, ".bash_profile"))
     const shell = home.with({ env: { HOME: home.path, SHELL: "/bin/bash", ZDOTDIR: "", XDG_CONFIG_HOME: "" } })
     for (let twice = 0; twice < 2; twice++) await shell.ok("shell", "install")
-    expect(await run(home, "bash", ["-c", "source .bashrc; complete -p gc; grep -c source .bashrc"])).toMatch(/_gc_complete gc\n1\n$/)
+    expect(await run(home, "bash", ["-c", "source .bashrc; complete -p gc; grep -c source .bashrc"])).toMatch(
+      /_gc_complete gc\n1\n$/,
+    )
     const status = await shell.json("shell", "status")
     expect(status).toMatchObject({ installed: true })
     if (hasShared) expect(breaches("shell/status", status)).toEqual([])
     await shell.ok("shell", "remove")
-    expect([readFileSync(join(home.path, ".bashrc"), "utf8"), lstatSync(join(home.path, ".bashrc")).isSymbolicLink()]).toEqual([mine, true])
+    expect([
+      readFileSync(join(home.path, ".bashrc"), "utf8"),
+      lstatSync(join(home.path, ".bashrc")).isSymbolicLink(),
+    ]).toEqual([mine, true])
   })
 })

@@ -20,19 +20,39 @@ const FLOW = `formula = "flow"\nrequires = { formula_compiler = ">=2.0.0" }
 describe("gc why", () => {
   it("follows a bead down to what holds it up", async () => {
     const town = await openTown({ "agents/w/agent.toml": agent(), "formulas/flow.toml": FLOW })
-    const [first, second, loose, held, lost] = [await town.route("w"), await town.route("w"), await town.route(""), await town.route("w", { labels: ["hold:legal"] }), await town.route("gone")]
+    const [first, second, loose, held, lost] = [
+      await town.route("w"),
+      await town.route("w"),
+      await town.route(""),
+      await town.route("w", { labels: ["hold:legal"] }),
+      await town.route("gone"),
+    ]
     await town.city.ok("bd", "dep", "add", second, first)
-    expect(await town.city.ok("why", second)).toBe(`${second} is blocked by ${first} (work): ${first} is ready, but the city is not running.\nTry: gc start\n`)
-    expect((await Promise.all([loose, held, lost].map((id) => why(town, id)))).map((said) => said.split(":")[0])).toEqual(["unrouted", "on_hold", "no_agent"])
+    expect(await town.city.ok("why", second)).toBe(
+      `${second} is blocked by ${first} (work): ${first} is ready, but the city is not running.\nTry: gc start\n`,
+    )
+    expect(
+      (await Promise.all([loose, held, lost].map((id) => why(town, id)))).map((said) => said.split(":")[0]),
+    ).toEqual(["unrouted", "on_hold", "no_agent"])
 
     const trace = join(town.city.path, "trace")
     const traced = town.city.with({ env: { GC_WORKFLOW_TRACE: trace } })
     const { workflow_id: run } = await traced.json<{ workflow_id: string }>("sling", "w", loose, "--on", "flow")
-    expect(await why(town, loose)).toMatch(/^no_worker: .* is waiting for .*, which comes down to .*\(Build\).* none is live$/)
+    expect(await why(town, loose)).toMatch(
+      /^no_worker: .* is waiting for .*, which comes down to .*\(Build\).* none is live$/,
+    )
     traced.start("worker")
     await eventually(async () => expect(await why(town, run)).toMatch(/^closed: .* has failed/))
-    const moves = readFileSync(trace, "utf8").trim().split("\n").map((line) => JSON.parse(line) as { step: string })
-    expect(moves.findLast(({ step }) => step === "ship")).toMatchObject({ run, from: "waiting", to: "closed:skipped", reason: "a step that it needs did not pass" })
+    const moves = readFileSync(trace, "utf8")
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line) as { step: string })
+    expect(moves.findLast(({ step }) => step === "ship")).toMatchObject({
+      run,
+      from: "waiting",
+      to: "closed:skipped",
+      reason: "a step that it needs did not pass",
+    })
     expect((await town.city.gc("why", "nothing")).stderr).toContain('no bead, agent or session is called "nothing"')
   })
 
@@ -43,10 +63,18 @@ describe("gc why", () => {
       "agents/r/agent.toml": agent('dir = "shop"'),
       "shop/.keep": "",
     }
-    const town = await serveTown(files, { config: '[[rigs]]\nname = "shop"\npath = "shop"\nsuspended_on_start = true\n[daemon]\nmax_restarts = 1' })
+    const town = await serveTown(files, {
+      config: '[[rigs]]\nname = "shop"\npath = "shop"\nsuspended_on_start = true\n[daemon]\nmax_restarts = 1',
+    })
     await town.city.ok("trace", "start", "--template", "w")
     expect(await why(town, "w")).toBe("no_work: no work is ready for w")
-    const ids = [await town.route("w"), await town.route("w"), await town.route("w"), await town.route("bad"), await town.route("shop/r")]
+    const ids = [
+      await town.route("w"),
+      await town.route("w"),
+      await town.route("w"),
+      await town.route("bad"),
+      await town.route("shop/r"),
+    ]
     await town.as(await town.up("w-1")).ok("hook", "--claim")
     await town.up("w-2")
     await eventually(async () => expect(await town.events("session.quarantined")).toHaveLength(1))
@@ -64,15 +92,33 @@ describe("gc why", () => {
       town.city.ok("trace", "reasons", "--template", "bad"),
       town.city.ok("events"),
     ])
-    const moves = (template: string) => shown.records.filter((one) => one["template"] === template).map((one) => `${String(one["outcome_code"])}: ${String(one["reason"])}`)
-    expect(moves("w")).toEqual(expect.arrayContaining([`start: there is work: ${ids[0]}`, "greet: it is ready for input", "hold: its pool is at its limit"]))
+    const moves = (template: string) =>
+      shown.records
+        .filter((one) => one["template"] === template)
+        .map((one) => `${String(one["outcome_code"])}: ${String(one["reason"])}`)
+    expect(moves("w")).toEqual(
+      expect.arrayContaining([
+        `start: there is work: ${ids[0]}`,
+        "greet: it is ready for input",
+        "hold: its pool is at its limit",
+      ]),
+    )
     expect(moves("bad")).toEqual(expect.arrayContaining(["end: it exited with 3"]))
     expect(moves("bad").join()).not.toContain("stop:")
     expect(reasons).toMatch(/exited_with +2/)
     expect(report).toMatchObject({ total: { sessions: 4, crashed: 2, quarantined: 1 } })
     town.city.write({ saved: `\uFEFF${events.replaceAll("\n", "\r\n")}`, wrong: `${events}oops` })
     expect(await town.city.json("analyze", "reliability", "--events", "saved")).toEqual(report)
-    expect((await town.city.gc("analyze", "reliability", "--events", "wrong")).stderr).toMatch(/^wrong:\d+: this is not an event/)
-    if (hasShared) expect([breaches("trace/show", shown), breaches("trace/status", status), breaches("analyze/reliability", report)].flat()).toEqual([])
+    expect((await town.city.gc("analyze", "reliability", "--events", "wrong")).stderr).toMatch(
+      /^wrong:\d+: this is not an event/,
+    )
+    if (hasShared)
+      expect(
+        [
+          breaches("trace/show", shown),
+          breaches("trace/status", status),
+          breaches("analyze/reliability", report),
+        ].flat(),
+      ).toEqual([])
   })
 })
