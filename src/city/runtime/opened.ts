@@ -1,5 +1,6 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { Runtime, type RuntimeChoice, type RuntimeService } from "./service.ts"
@@ -14,8 +15,8 @@ export const runtimesIn = (
     const key = JSON.stringify(choice)
     if (!opened.has(key)) {
       const open = Effect.map(Layer.buildWithScope(layerFor(choice), scope), (built) => Context.get(built, Runtime))
-      // An interruption would be remembered too.
-      opened.set(key, Effect.uninterruptible(Effect.runSync(Effect.cached(open))))
+      // In a fiber of its own, or the first caller's interruption would be every later caller's too.
+      opened.set(key, Fiber.join(Effect.runFork(open)))
     }
     return opened.get(key)!
   }
