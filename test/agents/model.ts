@@ -21,8 +21,12 @@ export interface Model {
 type Answer = Exclude<Reply, { status: number }>
 type Event = Readonly<Record<string, unknown>>
 
+/** What every answer is said to have used. Each API has its own way to say so. */
+export const USED = { input: 100, cacheRead: 1000, output: 20 } as const
+const THOUGHT = 5
+
 const anthropic = (answer: Answer): Array<Event> => {
-  const usage = { input_tokens: 1, output_tokens: 1 }
+  const usage = { input_tokens: USED.input, cache_read_input_tokens: USED.cacheRead, output_tokens: USED.output }
   const [block, delta, stop_reason] =
     "say" in answer
       ? [{ type: "text", text: "" }, { type: "text_delta", text: answer.say }, "end_turn"]
@@ -37,13 +41,16 @@ const anthropic = (answer: Answer): Array<Event> => {
     role: "assistant",
     model: "scripted",
     content: [],
-    usage,
+    usage: { ...usage, output_tokens: 1 },
   }
   return [
     { type: "message_start", message },
-    { type: "content_block_start", index: 0, content_block: block },
-    { type: "content_block_delta", index: 0, delta },
+    { type: "content_block_start", index: 0, content_block: { type: "text", text: "" } },
+    { type: "content_block_delta", index: 0, delta: { type: "text_delta", text: "Well." } },
     { type: "content_block_stop", index: 0 },
+    { type: "content_block_start", index: 1, content_block: block },
+    { type: "content_block_delta", index: 1, delta },
+    { type: "content_block_stop", index: 1 },
     { type: "message_delta", delta: { stop_reason }, usage },
     { type: "message_stop" },
   ]
@@ -55,10 +62,17 @@ const openai = (answer: Answer): Array<Event> => {
     "say" in answer
       ? { type: "message", id, role: "assistant", content: [{ type: "output_text", text: answer.say }] }
       : { type: "function_call", call_id: id, name: "exec_command", arguments: JSON.stringify({ cmd: answer.run }) }
+  const usage = {
+    input_tokens: USED.input + USED.cacheRead,
+    input_tokens_details: { cached_tokens: USED.cacheRead },
+    output_tokens: USED.output,
+    output_tokens_details: { reasoning_tokens: THOUGHT },
+    total_tokens: USED.input + USED.cacheRead + USED.output,
+  }
   return [
     { type: "response.created", response: { id } },
     { type: "response.output_item.done", item },
-    { type: "response.completed", response: { id } },
+    { type: "response.completed", response: { id, usage } },
   ]
 }
 
@@ -67,7 +81,14 @@ const google = (answer: Answer): Array<Event> => {
     "say" in answer
       ? { text: answer.say }
       : { functionCall: { name: "run_shell_command", args: { command: answer.run } } }
-  return [{ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }] }]
+  const usageMetadata = {
+    promptTokenCount: USED.input + USED.cacheRead,
+    cachedContentTokenCount: USED.cacheRead,
+    candidatesTokenCount: USED.output - THOUGHT,
+    thoughtsTokenCount: THOUGHT,
+    totalTokenCount: USED.input + USED.cacheRead + USED.output,
+  }
+  return [{ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }], usageMetadata }]
 }
 
 /** Each API's path, and the shell tool that an agent's own turns offer. Its other calls, as for a title, have none. */
