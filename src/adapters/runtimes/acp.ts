@@ -7,6 +7,7 @@ import * as acp from "@agentclientprotocol/sdk"
 import { messageOf, Refusal } from "../../base/errors.ts"
 import { type AcpSettings, RuntimeError, type SessionSpec } from "../../city/runtime/service.ts"
 import type { Driver } from "./driver.ts"
+import { type Journal, journalAt } from "./journal.ts"
 import { endLocally, launchLocally } from "./local.ts"
 import { unconfirmed, waitFor } from "./receipt.ts"
 import type { Slot } from "./slots.ts"
@@ -15,6 +16,7 @@ import { outputSince, spawnSession, subprocessDriver } from "./subprocess.ts"
 interface Conversation {
   readonly slot: Slot
   readonly connection: acp.ClientConnection
+  readonly journal: Journal
   sessionId: string
   /** The latest prompt, until the agent has finished with it. */
   turn: Promise<unknown>
@@ -38,10 +40,12 @@ export const acpDriver = ({ handshakeMs = 30_000, permit }: AcpSettings): Driver
 
   const connect = async (slot: Slot, script: string, spec: SessionSpec): Promise<Conversation> => {
     const { stdin, stdout } = await spawnSession(slot, script, true)
+    const journal = journalAt(spec.acp?.journal)
     const connection = acp
       .client({ name: "gascity-ts" })
       .onNotification("session/update", ({ params: { update } }) => {
         note(slot, textOf(update))
+        journal.updated(update)
         if (WORK.includes(update.sessionUpdate)) conversation.onWork?.()
       })
       .onRequest("session/request_permission", async ({ params: { toolCall, options } }) => {
@@ -53,7 +57,7 @@ export const acpDriver = ({ handshakeMs = 30_000, permit }: AcpSettings): Driver
         return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } }
       })
       .connect(acp.ndJsonStream(Writable.toWeb(stdin!), Readable.toWeb(stdout!)))
-    const conversation: Conversation = { slot, connection, sessionId: "", turn: Promise.resolve() }
+    const conversation: Conversation = { slot, connection, journal, sessionId: "", turn: Promise.resolve() }
     conversations.set(slot.incarnation, conversation)
     return conversation
   }
@@ -99,15 +103,15 @@ export const acpDriver = ({ handshakeMs = 30_000, permit }: AcpSettings): Driver
       }),
     send: async (slot, text, { timeoutMs, signal }) => {
       const conversation = conversationOf(slot)
-      const { connection, sessionId } = conversation
+      const { connection, sessionId, journal } = conversation
       if (!(await waitFor(conversation.turn, timeoutMs, signal)))
         throw new Refusal("conflict", `session "${slot.name}" is still busy with its last message. Nothing was sent.`)
       const working = new Promise<void>((done) => (conversation.onWork = done))
+      journal.prompted(text)
       const answered = connection.agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] })
-      conversation.turn = answered.then(
-        () => note(slot, "\n"),
-        (error: unknown) => note(slot, `\n[failed: ${messageOf(error)}]\n`),
-      )
+      conversation.turn = answered
+        .then((response) => (journal.answered(response), note(slot, "\n")))
+        .catch((error: unknown) => note(slot, `\n[failed: ${messageOf(error)}]\n`))
       const taken = Promise.race([working, answered])
       if (!(await waitFor(taken, timeoutMs, signal))) return unconfirmed(`the agent did not respond in ${timeoutMs} ms`)
       return taken.then(

@@ -1,4 +1,5 @@
 // From an agent's config to what a runtime is asked to start. Files are written later, by `spec.prepare`.
+import { join } from "node:path"
 import { isGcError, Refusal } from "../../base/errors.ts"
 import type { Environment } from "../../engine/worker/environment.ts"
 import type { Agent, Roster } from "../config/agents.ts"
@@ -7,6 +8,7 @@ import { secretsIn } from "../../base/secrets.ts"
 import { configuredWorkDir } from "../prompts/variables.ts"
 import { chooseRuntime } from "../runtime/choose.ts"
 import type { RuntimeChoice, SessionSpec } from "../runtime/service.ts"
+import { journalsOf, type Source, sourceOf } from "../transcripts/source.ts"
 import { acpOf } from "./acp.ts"
 import { commandOf } from "./command.ts"
 import { agentEnvironment, sessionEnvironment, upstreamOf } from "./environment.ts"
@@ -25,6 +27,7 @@ export interface Launch {
   readonly spec: SessionSpec
   readonly workDir: string
   readonly provider: string | undefined
+  readonly transcripts: Source | undefined
   /** If it is known before the start. */
   readonly conversation: string | undefined
   /**
@@ -96,6 +99,8 @@ export const planLaunch = (roster: Roster, agent: Agent, seat: Seat, env: NodeJS
     prompt: prompt !== undefined && isFitForArgument(prompt, secrets()) ? prompt : undefined,
     reminder: !nudge && (seat.origin === "pool" || seat.trigger !== undefined) ? REMINDER : undefined,
   })
+  const journals = journalsOf(roster.city.path)
+  const model = provider?.selections.get("model")?.value
   const typed = [command.lacksPrompt ? prompt : undefined, nudge]
   return {
     spec: {
@@ -112,7 +117,7 @@ export const planLaunch = (roster: Roster, agent: Agent, seat: Seat, env: NodeJS
           seat.conversation !== undefined && command.conversation === seat.conversation,
         ),
       },
-      ...(isAcp && { acp: acpOf(harness, outfit.servers) }),
+      ...(isAcp && { acp: { ...acpOf(harness, outfit.servers), journal: join(journals, `${seat.id}.jsonl`) } }),
       prepare: async ({ mayCreate }) => [
         ...warnings,
         ...furnish(roster, agent, outfit, { workDir, env: variables, mayCreate }),
@@ -120,6 +125,9 @@ export const planLaunch = (roster: Roster, agent: Agent, seat: Seat, env: NodeJS
     },
     workDir,
     provider: provider?.key,
+    transcripts: isAcp
+      ? { format: "acp", root: journals, provider: harness.kin ?? provider?.key ?? "acp", model }
+      : sourceOf(harness.kin, variables, workDir),
     conversation: command.conversation,
     opening: typed.filter((text) => text?.trim()).join("\n\n") || undefined,
   }

@@ -48,6 +48,8 @@ export type SessionSpec = ({ readonly argv: ReadonlyArray<string> } | { readonly
   }
   readonly acp?: {
     readonly mcpServers?: ReadonlyArray<AcpServer>
+    /** A file to which its messages and its usage are added. */
+    readonly journal?: string
     /** True lets the agent use a tool. Otherwise the runtime's own `permit` is asked. */
     readonly permit?: (toolCall: { readonly kind?: string | null; readonly rawInput?: unknown }) => boolean
   }

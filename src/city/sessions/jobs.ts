@@ -82,11 +82,12 @@ const recordStart = (subject: Subject, incarnation: string, launch: Partial<Laun
     const { workDir = session.workDir, provider = session.provider } = launch
     // The agent's own hook may have been quicker to say which conversation it is in.
     const conversation = session.conversation ?? launch.conversation
+    const { transcripts } = "transcripts" in launch ? launch : session
     const life = { ...session.life!, incarnation }
     announce(
       draft,
       SessionEvent.woke,
-      putSession(draft, { ...session, workDir, provider, conversation, life }),
+      putSession(draft, { ...session, workDir, provider, conversation, transcripts, life }),
       reason,
       lineageOf(subject.stage.config().roster, agentOf(subject), provider),
     )

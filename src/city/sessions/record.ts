@@ -5,6 +5,7 @@ import { type Bead, revise } from "../../engine/bead.ts"
 import type { NewEvent } from "../../engine/event.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
 import type { RuntimeChoice } from "../runtime/service.ts"
+import type { Source } from "../transcripts/source.ts"
 
 export const SESSION = "session"
 export const SESSION_LABEL = "gc:session"
@@ -145,6 +146,7 @@ export interface Session extends Identity {
   readonly conversation?: string | undefined
   readonly workDir?: string | undefined
   readonly provider?: string | undefined
+  readonly transcripts?: Source | undefined
 }
 
 export const isOpen = (seat: Identity): seat is Session => "id" in seat

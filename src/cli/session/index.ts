@@ -8,6 +8,7 @@ export const session: Command = command({
   subcommands: {
     list: async () => (await look()).list,
     peek: async () => (await look()).peek,
+    logs: async () => (await import("./logs.ts")).logs,
     new: async () => (await import("./open.ts")).create,
     attach: async () => (await import("./open.ts")).attach,
     nudge: async () => (await talk()).nudge,

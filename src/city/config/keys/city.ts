@@ -96,7 +96,7 @@ const DAEMON: Fields = {
   ...each("auto_restart_on_drift auto_prune_worker_dir", boolean),
   ...each("auto_reap_closed_bead_worktrees auto_reap_closed_bead_worktrees_dry_run", boolean),
   auto_reap_closed_bead_worktrees_min_age_minutes: integer,
-  ...noEffect("gc reads no transcripts", { observe_paths: texts }),
+  observe_paths: about("Further directories like ~/.claude/projects, in which to look for transcripts.", accumulated),
   ...noEffect(NO_DOLT, each("dolt_stop_timeout dolt_start_address_in_use_retry_window", duration)),
   ...noEffect("a worker deletes what has expired by itself", { wisp_gc_interval: duration }),
   ...noEffect("gc wakes on each change, and has no tick", { tick_debounce: duration }),
