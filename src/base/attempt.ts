@@ -17,3 +17,12 @@ export const attempt = <A>(body: () => A): Effect.Effect<A, GcError> =>
 /** `attempt` for a promise. The signal fires when the Effect is interrupted. */
 export const attemptPromise = <A>(body: (signal: AbortSignal) => Promise<A>): Effect.Effect<A, GcError> =>
   Effect.catchAll(Effect.tryPromise({ try: body, catch: (error) => error }), failOrDie)
+
+/** `attemptPromise` for work that cleans up after its signal. An interruption waits for that. */
+export const attemptToEnd = <A>(body: (signal: AbortSignal) => Promise<A>): Effect.Effect<A, GcError> =>
+  Effect.suspend(() => {
+    let work: Promise<A> | undefined
+    return attemptPromise((signal) => (work = body(signal))).pipe(
+      Effect.onInterrupt(() => Effect.promise(() => Promise.allSettled([work]))),
+    )
+  })

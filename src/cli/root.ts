@@ -11,6 +11,7 @@ export const root: Command = command({
     restart: async () => (await import("./city/start.ts")).restart,
     reload: async () => (await import("./city/reload.ts")).reload,
     status: async () => (await import("./city/status.ts")).status,
+    doctor: async () => (await import("./doctor.ts")).doctor,
     register: async () => (await import("./city/start.ts")).register,
     unregister: async () => (await import("./city/stop.ts")).unregister,
     cities: async () => (await import("./city/list.ts")).cities,

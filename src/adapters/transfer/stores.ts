@@ -4,7 +4,8 @@ import { findStore, type OpenStore, openStore } from "../open.ts"
 import { MEMORY } from "../sqlite/open.ts"
 import { copyStore, exclusively, refuseWorkers } from "./copy.ts"
 import { decideStart, readMarker } from "./marker.ts"
-import { census, infoOf, liveWorkers } from "./survey.ts"
+import { census, infoOf, kindOf, liveWorkers } from "./survey.ts"
+import { careOf, faultsIn, holdLog, isDamage } from "./upkeep.ts"
 
 const using = async <A>(opening: Promise<OpenStore>, body: (opened: OpenStore) => Promise<A>): Promise<A> => {
   const opened = await opening
@@ -49,6 +50,17 @@ export const sqlStores: StoresService = {
       return infoOf(store, opened)
     }),
   status: (store) => using(openStore(store, "read"), async (opened) => (await survey(store, opened)).status),
+  routes: (store) =>
+    using(openStore(store, "read"), async ({ database }) =>
+      (await database.rows("SELECT DISTINCT route FROM gc_beads WHERE phase = 'ready'")).map(String),
+    ),
+  preserve: holdLog,
+  verify: (store) =>
+    using(openStore(store, "read"), ({ database }) =>
+      faultsIn(database, database.name === MEMORY ? "sqlite" : kindOf(store)),
+    ).catch((error: unknown) => (isDamage(error) ? [error.message] : Promise.reject(error))),
+  size: (store) => using(openStore(store, "read"), ({ database }) => careOf(kindOf(store)).size(database)),
+  compact: (store) => using(openStore(store, "update"), ({ database }) => careOf(kindOf(store)).compact(database)),
   plan: (source, target) =>
     using(openStore(source, "read"), async (opened) => lookAhead(await survey(source, opened), target)),
   copy: (source, target, hooks) =>

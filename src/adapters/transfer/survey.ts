@@ -40,7 +40,7 @@ export const liveWorkers = async ({ database, queue }: OpenStore): Promise<Array
   return seen.length === 0 || database.dialect.singleWriter ? seen : sleep(SECOND_LOOK_MS).then(look)
 }
 
-const kindOf = (store: string): StoreKind =>
+export const kindOf = (store: string): StoreKind =>
   /^postgres(ql)?:/i.test(store) ? "postgres" : /^(mysql|mariadb):/i.test(store) ? "mysql" : "sqlite"
 
 export const infoOf = (store: string, { database }: OpenStore): StoreInfo => {

@@ -14,24 +14,31 @@ import { isTemplateFile, readTemplate } from "../prompts/files.ts"
 import { filesUnder } from "./find.ts"
 
 /** A formula that parses but cannot start leaves its pack usable, so it fails the pack only when `strict`. */
+export const lintFormula = (
+  { name, problem }: ReturnType<typeof listFormulas>[number],
+  options: Parameters<typeof loadBundle>[1],
+  findings: Findings,
+  strict: boolean,
+): void => {
+  const own = new Findings()
+  own.attempt(
+    () => {
+      const { bundle, warnings } = loadBundle({ name }, options)
+      findings.add(...warnings)
+      findings.add(...compileRecipe(bundle).warnings)
+    },
+    strict || problem ? undefined : "warning",
+  )
+  findings.add(...own.all.map((found) => ({ ...found, message: `${name} cannot start: ${found.message}` })))
+}
+
 export const lintFormulas = (roster: Roster, path: string, findings: Findings, strict: boolean): void => {
   // Every city has the core pack, so a pack may extend its formulas without importing it.
   const packs = new Set(
     [corePackPath(), ...allPacks(roster).map((pack) => pack.path)].filter((other) => other !== path),
   )
   const layers = [...packs, path].map((pack) => join(pack, "formulas"))
-  for (const { name, problem } of listFormulas(layers.slice(-1))) {
-    const own = new Findings()
-    own.attempt(
-      () => {
-        const { bundle, warnings } = loadBundle({ name }, { layers, formulaV2: true })
-        findings.add(...warnings)
-        findings.add(...compileRecipe(bundle).warnings)
-      },
-      strict || problem ? undefined : "warning",
-    )
-    findings.add(...own.all.map((found) => ({ ...found, message: `${name} cannot start: ${found.message}` })))
-  }
+  for (const listing of listFormulas(layers.slice(-1))) lintFormula(listing, { layers, formulaV2: true }, findings, strict)
 }
 
 export const lintOrders = (path: string, findings: Findings): void => {

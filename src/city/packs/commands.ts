@@ -17,13 +17,13 @@ export interface PackCommand {
   readonly pack: Pack
 }
 
-const packName = ({ config, path }: Pack): string => config.section("pack").text("name") || basename(path)
+export const packName = ({ config, path }: Pack): string => config.section("pack").text("name") || basename(path)
 
 /** A pack that is included, or is the city itself, goes by its own name. */
 export const bindingOf = (pack: Pack): string => pack.binding ?? packName(pack)
 
 /** A path stays in its pack, except that one on this machine may start from a variable, such as `{{.CityRoot}}`. */
-const pathAt = (city: City, pack: Pack, base: string, table: Section, key: string, fallback: string): string => {
+export const pathAt = (city: City, pack: Pack, base: string, table: Section, key: string, fallback: string): string => {
   const written = table.text(key) || fallback
   const values: Readonly<Record<string, string>> = { CityRoot: city.path, CityName: city.name, ConfigDir: pack.path }
   const filled = written.replaceAll(
@@ -64,7 +64,7 @@ export const commandsOf = (city: City, pack: Pack): Array<PackCommand> => [
 ]
 
 /** `gcBin` is the program that the script should call to reach this same gc. */
-export const commandEnvironment = (city: City, { pack }: PackCommand, gcBin: string): NodeJS.ProcessEnv => {
+export const commandEnvironment = (city: City, { pack }: Pick<PackCommand, "pack">, gcBin: string): NodeJS.ProcessEnv => {
   const runtime = join(city.path, ".gc", "runtime")
   return withTools({
     ...process.env,

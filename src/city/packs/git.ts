@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto"
 import { devNull } from "node:os"
 import * as Effect from "effect/Effect"
 import { withoutCredentials } from "../credentials.ts"
-import { attemptPromise } from "../../base/attempt.ts"
+import { attemptToEnd } from "../../base/attempt.ts"
 import { readText } from "../../base/document.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { type ProcessResult, type ProcessSpec, Processes, type ProcessesService } from "../../engine/processes.ts"
@@ -117,12 +117,7 @@ const gitFor = (processes: ProcessesService, signal: AbortSignal, cityPath: stri
 
 /** An interruption stops git, and waits for `body` to clear up after it. */
 export const withGit = <A>(cityPath: string, body: (git: Git) => Promise<A>): Effect.Effect<A, GcError, Processes> =>
-  Effect.flatMap(Processes, (processes) => {
-    let work: Promise<A> | undefined
-    return attemptPromise((signal) => (work = body(gitFor(processes, signal, cityPath)))).pipe(
-      Effect.onInterrupt(() => Effect.promise(() => Promise.allSettled([work]))),
-    )
-  })
+  Effect.flatMap(Processes, (processes) => attemptToEnd((signal) => body(gitFor(processes, signal, cityPath))))
 
 /** Nothing, in place of git's refusal. */
 export const unlessRefused = <A>(work: Promise<A>): Promise<A | undefined> =>

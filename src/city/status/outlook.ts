@@ -47,3 +47,10 @@ export const outlook = (roster: Roster, env: NodeJS.ProcessEnv): Array<Outlook> 
     return { address: agent.address, atOnce, plan: planOf(policy, atOnce), problem }
   })
 }
+
+/** A sentence for each problem. One missing program is the same problem for many agents. */
+export const unfitAgents = (agents: ReadonlyArray<Outlook>): Array<string> =>
+  [...new Set(agents.flatMap(({ problem }) => problem ?? []))].map((problem) => {
+    const names = agents.flatMap((agent) => (agent.problem === problem ? agent.address : []))
+    return `${names.join(", ")} cannot start: ${problem}`
+  })

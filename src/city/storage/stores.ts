@@ -49,10 +49,25 @@ export interface CopyHooks {
   readonly proven: () => void
 }
 
+export interface Size {
+  readonly bytes: number
+  /** How much of that holds nothing, where the database can tell. */
+  readonly freeBytes: number | undefined
+}
+
 export interface StoresService {
   /** Asks the store one small question. */
   ping(store: string): Promise<StoreInfo>
   status(store: string): Promise<StoreStatus>
+  /** The routes of its ready beads, each once. */
+  routes(store: string): Promise<Array<string>>
+  /** Until the result is called, no reader tidies a SQLite store's files. */
+  preserve(store: string): Promise<() => void>
+  /** Reads all of it, and gives what is damaged. */
+  verify(store: string): Promise<Array<string>>
+  size(store: string): Promise<Size>
+  /** Gives back its free space, while it is in use. */
+  compact(store: string): Promise<void>
   /** Changes nothing. It refuses what `copy` would, except for the source's workers, which it lists. */
   plan(source: string, target: string): Promise<Plan>
   copy(source: string, target: string, hooks: CopyHooks): Promise<Plan>

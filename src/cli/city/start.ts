@@ -5,7 +5,7 @@ import { type GcError, Refusal } from "../../base/errors.ts"
 import { stderrLogger } from "../../base/logger.ts"
 import { prospects } from "../../city/sessions/outcome.ts"
 import { checkedCity } from "../../city/status/config.ts"
-import { type Outlook, outlook } from "../../city/status/outlook.ts"
+import { type Outlook, outlook, unfitAgents } from "../../city/status/outlook.ts"
 import { findSupervisor } from "../../city/supervisor/launch.ts"
 import { type StartRequest, type Started, fetchMissing, startCity } from "../../city/supervisor/start.ts"
 import { reportDone } from "../edited.ts"
@@ -28,11 +28,7 @@ const prepare = (path: string, verbose: boolean, fetches = true) =>
     if (fetches) yield* withProcesses(fetchMissing(path))
     const { roster, warnings } = yield* attempt(() => checkedCity(path))
     const agents = yield* attempt(() => outlook(roster, self.env))
-    // One missing program is the same problem for many agents.
-    const unfit = [...new Set(agents.flatMap(({ problem }) => problem ?? []))].map((problem) => {
-      const names = agents.flatMap((agent) => (agent.problem === problem ? agent.address : []))
-      return `warning: ${names.join(", ")} cannot start: ${problem}`
-    })
+    const unfit = unfitAgents(agents).map((problem) => `warning: ${problem}`)
     const all = [...unfit, ...warnings.map(formatDiagnostic)]
     const hidden = verbose ? 0 : Math.max(0, all.length - WARNINGS_SHOWN)
     const more = hidden > 0 ? [`and ${hidden} more warnings, which "gc start --dry-run --verbose" shows`] : []

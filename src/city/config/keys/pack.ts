@@ -69,8 +69,10 @@ export const PACK: Fields = {
   commands: tables({ ...each("name script", required(text)), ...each("description long_description", text) }),
   global: about("Added to every agent that the pack reaches.", table({ session_live: texts })),
   runtimes: mapOf(table({ command: required(text), protocol: count, prompt_delivery: text })),
-  ...noEffect("gc has no doctor", {
-    doctor: tables({ ...each("name script", required(text)), ...each("description fix", text), warmup: boolean }),
+  doctor: tables({
+    ...each("name script", required(text)),
+    ...each("description fix", text),
+    ...noEffect('only "gc doctor" runs checks', { warmup: boolean }),
   }),
   ...refused("write [agent_defaults]", { agents: table({}) }),
   ...refused("move it to city.toml", { defaults: table({}) }),

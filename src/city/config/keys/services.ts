@@ -1,6 +1,7 @@
 // The keys of Gas City's servers and integrations, none of which runs here.
 import {
   type Fields,
+  about,
   boolean,
   count,
   duration,
@@ -102,11 +103,11 @@ export const CITY_SERVICES: Fields = {
   ...noEffect("gc has no convergence loops. Use a step's check", {
     convergence: table(each("max_per_agent max_total", count)),
   }),
-  ...noEffect("gc has no doctor", {
-    doctor: table({
+  doctor: table({
+    ...noEffect("gc doctor does not measure worktrees", {
       ...each("worktree_rig_warn_size worktree_rig_error_size", text),
       nested_worktree_prune: boolean,
-      check: tables({ name, script: name, ...each("description fix", text) }),
     }),
+    check: about("Scripts that gc doctor runs.", tables({ name, script: name, ...each("description fix", text) })),
   }),
 }
