@@ -11,6 +11,7 @@ import { fanOut, sharedFanOut } from "./workloads/fan-out.mjs"
 import { compileGrowth, runGrowth, SHAPES } from "./workloads/growth.mjs"
 import { idle } from "./workloads/idle.mjs"
 import { recovery, startLatency } from "./workloads/latency.mjs"
+import { operator, OPERATOR_COMMANDS } from "./workloads/operator.mjs"
 import { eventOrder, idleCity } from "./workloads/orders.mjs"
 import { closedLoop, throughput } from "./workloads/throughput.mjs"
 import { cronLateness, keyedRate, mapRate, timerLateness } from "./workloads/waiting.mjs"
@@ -190,6 +191,7 @@ const ROWS = [
     { unit: "s", workload: realCity, figure: "import" },
     { sqlite: figure("<", 10) },
   ),
+  ...commandRows("operator", ", 100,000 beads and a million events", operator, OPERATOR_COMMANDS, 6),
   ...growthRows("compile", compileGrowth),
   ...growthRows("run", runGrowth),
 ]

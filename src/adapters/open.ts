@@ -56,7 +56,7 @@ const refuseUnfinished = async (database: Database): Promise<void> => {
   const [copy] = await database.rows("SELECT source FROM gc_copy WHERE proven = 0")
   if (!copy) return
   throw new StoreError(
-    `The store ${database.name} is an unfinished copy of ${copy[0]}. To finish it, run "gc storage migrate" there again.`,
+    `The store ${database.name} is an unfinished copy of ${copy[0]}. To finish it, run "gc storage migrate" there again or, if that is a backup, "gc storage restore".`,
   )
 }
 
@@ -66,4 +66,14 @@ export const openStore = async (source: StoreSource, access: Access): Promise<Op
     opened.database.close().then(() => Promise.reject(error)),
   )
   return opened
+}
+
+/** Closes it afterwards. */
+export const using = async <A>(opening: Promise<OpenStore>, body: (opened: OpenStore) => Promise<A>): Promise<A> => {
+  const opened = await opening
+  try {
+    return await body(opened)
+  } finally {
+    await opened.database.close()
+  }
 }

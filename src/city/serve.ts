@@ -1,4 +1,4 @@
-// Serving one city on this machine: its queue worker, its orders and its sessions.
+// Serving one city on this machine: its queue worker, its orders, its sessions and its services.
 import { randomUUID } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as ExecutionStrategy from "effect/ExecutionStrategy"
@@ -13,6 +13,7 @@ import type { City } from "./config/city.ts"
 import { Orders, ordersLayer } from "./orders/service.ts"
 import { runtimesIn } from "./runtime/opened.ts"
 import type { Runtime, RuntimeChoice } from "./runtime/service.ts"
+import { keepServices } from "./services/keeper.ts"
 import { changeCensus } from "./sessions/census.ts"
 import { conduct, type Conductor } from "./sessions/conductor.ts"
 import { followConfig } from "./sessions/config.ts"
@@ -57,9 +58,11 @@ export const serveCity = (
     yield* alone
     const runtime = runtimesIn(yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential), options.runtimeFor)
     let conductor: Conductor | undefined
+    let wakeKeeper: (() => void) | undefined
     const config = yield* followConfig(city.path, env, logger, (before) =>
       Effect.suspend(() => {
         conductor?.wake()
+        wakeKeeper?.()
         return conductor ? Effect.provide(applyLive(stage, before, conductor.sessions()), services) : Effect.void
       }),
     )
@@ -73,6 +76,7 @@ export const serveCity = (
     for (const agent of config.current().roster.agents) yield* Effect.forkScoped(runHook(stage, agent, "on_boot"))
     const inUse = (): Array<string> => sessions().flatMap(({ workDir }) => workDir ?? [])
     yield* Effect.forkScoped(reapWorktrees({ city: () => config.current().roster.city, inUse, logger }))
+    wakeKeeper = yield* keepServices({ store, env, logger, roster: () => config.current().roster })
     const say = (type: string) => Effect.ignore(commit((draft) => draft.emit(type, { id: "", runId: null })))
     yield* Effect.acquireRelease(say("controller.started"), () =>
       Effect.timeoutOption(Effect.interruptible(say("controller.stopped")), 1000),

@@ -59,16 +59,16 @@ const bytesUnder = (...directories: ReadonlyArray<string>): Array<string> =>
 describe("gc doctor", () => {
   it("finds each fault in a city's files, and none once its advice is followed", async () => {
     const city = makeCity({
-      "city.toml": `${CITY}[daemon]\npatrol_intervl = "5s"\n[[rigs]]\nname = "shop"\n`,
+      "city.toml": `${CITY}[daemon]\npatrol_intervl = "5s"\n[providers.absent]\ncommand = "no-such-program"\n[[rigs]]\nname = "shop"\n`,
       ".gc/site.toml": '[[rig]]\nname = "shop"\npath = "shop"\n',
       ".beads/issues.jsonl": '{"id":"tc-old","title":"Old","status":"open"}\n',
-      "agents/worker/agent.toml": 'start_command = "./work"\n',
+      "agents/worker/agent.toml": 'provider = "absent"\n',
       "formulas/ship.toml": formula("z"),
       "orders/tick.toml": order("often"),
     })
     const before = await examine(city)
     expect(before.findings).toEqual({
-      "city-config": "warning",
+      "city-config": "error",
       rigs: "error",
       formulas: "warning",
       orders: "error",

@@ -58,11 +58,11 @@ export const openMysql = async (url: string, access: Access): Promise<Database |
   if (!server) return release().then(() => undefined)
   const { dialect, packetBytes } = server
 
-  const transaction = async <A>(body: (connection: Connection) => Promise<A>): Promise<A> => {
+  const transaction = async <A>(body: (connection: Connection) => Promise<A>, begin = "BEGIN"): Promise<A> => {
     const client: PoolConnection = await pool.getConnection().catch(fail)
     return inTransaction(
       {
-        begin: "BEGIN",
+        begin,
         rows: (sql, params) => rows(client, sql, params),
         apply: (batch) => apply(client, dialect, packetBytes, batch).catch(fail),
         run: (sql) => client.query(sql).catch(fail),
@@ -94,6 +94,12 @@ export const openMysql = async (url: string, access: Access): Promise<Database |
     write: (batch) => transaction((connection) => connection.write(batch)),
     execute: (sql, params) => rows(pool, sql, params).then(ignore),
     transaction,
+    // The level can be set only before a transaction begins, and holds for that one alone.
+    snapshot: (body) =>
+      transaction(
+        (connection) => connection.rows("START TRANSACTION WITH CONSISTENT SNAPSHOT").then(() => body(connection)),
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+      ),
     subscribe: (listener) => poll((sql) => rows(pool, sql), listener),
     hold: sentinel.hold,
     isHeld: async (name) => (await rows(pool, "SELECT IS_FREE_LOCK(?)", [name]))[0]![0] !== 1,

@@ -24,6 +24,8 @@ export interface Postgres {
 /** The time limit frees the locks of a process that is frozen in the middle of a transaction. */
 const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s'"
 
+const SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = '30s'"
+
 const ignore = (): void => {}
 
 const addressOf = (source: string | Pool): Address => {
@@ -79,11 +81,11 @@ export const openPostgres = async (source: string | Pool, access: Access): Promi
     return applied
   }
 
-  const transaction = async <A>(body: (connection: Connection) => Promise<A>): Promise<A> => {
+  const transaction = async <A>(body: (connection: Connection) => Promise<A>, begin = BEGIN): Promise<A> => {
     const { client, release: giveBack } = await borrow(pool).catch(fail)
     return inTransaction(
       {
-        begin: BEGIN,
+        begin,
         rows: (sql, params) => rows(client, sql, params),
         apply: (batch) => write(client, batch),
         run: (sql) => client.query(sql).catch(fail),
@@ -100,6 +102,7 @@ export const openPostgres = async (source: string | Pool, access: Access): Promi
     write: (batch) => write(queries, batch),
     execute: (sql, params) => rows(pool, sql, params).then(ignore),
     transaction,
+    snapshot: (body) => transaction(body, SNAPSHOT),
     subscribe: (listener) => notices.subscribe(listener),
     async hold(name, regained) {
       const release = await notices.sentinel.hold(name, regained)

@@ -77,6 +77,8 @@ export interface Connection {
   write(batch: Batch): Promise<boolean>
 }
 
+export type Reader = Pick<Connection, "rows">
+
 /** A transaction of the application's. Writing to it commits nothing, and a conflict leaves it usable. */
 export interface GuestConnection {
   rows(sql: string, params?: Row): Awaitable<Array<Row>>
@@ -99,6 +101,11 @@ export interface Database extends Connection, Locks {
   execute(sql: string, params: Row): Promise<void>
   /** Runs `body` in a transaction. Its `write`, if any, comes last and commits. */
   transaction<A>(body: (connection: Connection) => Promise<A>): Promise<A>
+  /**
+   * Runs `body` on the store as it is at one moment, and holds up no writer. It runs again if the connection breaks.
+   * On SQLite, nothing else may use this database meanwhile.
+   */
+  snapshot<A>(body: (moment: Reader) => Promise<A>): Promise<A>
   /** `notable` is false only if the commit is known to have no notable event. */
   subscribe(listener: (notable: boolean) => void): () => void
   /** For a server: the milliseconds since it started, when every lock was lost. */

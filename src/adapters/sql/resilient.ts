@@ -46,6 +46,7 @@ export const resilient = (database: Database): Database => {
     rows: (sql, params) => persist(() => database.rows(sql, params)),
     execute: (sql, params) => persist(() => database.execute(sql, params)),
     hold: (name, changed) => persist(() => database.hold(name, changed)),
+    snapshot: (body) => persist(() => database.snapshot(body)),
     write: (batch) => writeOnce((it) => database.write(it), batch),
     transaction: (body) =>
       persist(() =>

@@ -71,6 +71,10 @@ export const openSqlite = async (source: string | Handle, access: Access): Promi
         lock = result.catch(() => {})
         return result
       }),
+    snapshot: (body) =>
+      use(() => statements.run("BEGIN"))
+        .then(() => body({ rows }))
+        .finally(rollBack),
     subscribe(listener) {
       if (!bell) return () => {}
       // The bell rings for this connection's commits too, but only others' change `data_version`.

@@ -1,7 +1,7 @@
 // Writing the target, a page to a commit.
 import { StoreError } from "../../base/errors.ts"
 import { alarmSubject } from "../../engine/ledger/changes.ts"
-import type { Database, Row, Write } from "../sql/database.ts"
+import type { Database, Reader, Row, Write } from "../sql/database.ts"
 import { encodeJob } from "../sql/queue.ts"
 import { STATEMENTS } from "../sql/statements.ts"
 import { jobsIn } from "./jobs.ts"
@@ -23,7 +23,7 @@ const writesOf = (table: Table, rows: ReadonlyArray<Row>): Array<Write> => [
 ]
 
 /** Adds the rows that come after the target's last. It gives the weight of each page once that is stored. */
-export async function* fill(source: Database, target: Database, table: Table): AsyncGenerator<number> {
+export async function* fill(source: Reader, target: Database, table: Table): AsyncGenerator<number> {
   const from = await lastKey(target, table)
   let after = from
   for await (const rows of pages(source, table, from)) {

@@ -1,20 +1,13 @@
 // The Stores service, on any SQL database.
 import type { Plan, StoresService, StoreStatus } from "../../city/storage/stores.ts"
-import { findStore, type OpenStore, openStore } from "../open.ts"
+import { findStore, type OpenStore, openStore, using } from "../open.ts"
 import { MEMORY } from "../sqlite/open.ts"
+import { examineBackup, takeBackup } from "./backup.ts"
 import { copyStore, exclusively, refuseWorkers } from "./copy.ts"
 import { decideStart, readMarker } from "./marker.ts"
+import { restoreBackup } from "./restore.ts"
 import { census, infoOf, kindOf, liveWorkers } from "./survey.ts"
 import { careOf, faultsIn, holdLog, isDamage } from "./upkeep.ts"
-
-const using = async <A>(opening: Promise<OpenStore>, body: (opened: OpenStore) => Promise<A>): Promise<A> => {
-  const opened = await opening
-  try {
-    return await body(opened)
-  } finally {
-    await opened.database.close()
-  }
-}
 
 /** Unlike a source, it may be an unfinished copy. */
 const openTarget = async (store: string, access: "read" | "create"): Promise<OpenStore> =>
@@ -61,6 +54,9 @@ export const sqlStores: StoresService = {
     ).catch((error: unknown) => (isDamage(error) ? [error.message] : Promise.reject(error))),
   size: (store) => using(openStore(store, "read"), ({ database }) => careOf(kindOf(store)).size(database)),
   compact: (store) => using(openStore(store, "update"), ({ database }) => careOf(kindOf(store)).compact(database)),
+  backup: takeBackup,
+  examine: examineBackup,
+  restore: restoreBackup,
   plan: (source, target) =>
     using(openStore(source, "read"), async (opened) => lookAhead(await survey(source, opened), target)),
   copy: (source, target, hooks) =>

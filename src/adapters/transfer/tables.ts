@@ -1,6 +1,6 @@
 // The tables that are copied, and reading them in pages. Jobs follow from beads, and workers belong to their store.
 import type { Part } from "../../city/storage/stores.ts"
-import type { Database, Row, Statement } from "../sql/database.ts"
+import type { Reader, Row, Statement } from "../sql/database.ts"
 import { namesOf, STATEMENTS } from "../sql/statements.ts"
 
 export interface Table {
@@ -43,7 +43,7 @@ export const weigh = (table: Table, rows: ReadonlyArray<Row>): number =>
   table.weight ? rows.reduce((sum, row) => sum + Number(row[positionOf(table, table.weight!)]), 0) : rows.length
 
 const select = (
-  database: Database,
+  database: Reader,
   { statement, key, only }: Table,
   what: string,
   after: Row | undefined,
@@ -58,13 +58,13 @@ const select = (
 }
 
 export const rowsAfter = (
-  database: Database,
+  database: Reader,
   table: Table,
   after: Row | undefined,
   limit: number,
 ): Promise<Array<Row>> => select(database, table, namesOf(table.statement), after, limit)
 
-export const lastKey = async (database: Database, { statement, key, only }: Table): Promise<Row | undefined> => {
+export const lastKey = async (database: Reader, { statement, key, only }: Table): Promise<Row | undefined> => {
   const order = key.map((column) => `${column} DESC`).join(", ")
   const where = only ? `WHERE ${only}` : ""
   return (await database.rows(`SELECT ${key.join(", ")} FROM ${statement.table} ${where} ORDER BY ${order} LIMIT 1`))[0]
@@ -83,7 +83,7 @@ const pageLengths = (sizes: ReadonlyArray<number>): Array<number> => {
 }
 
 /** Rows are measured before they are read, since a thousand of them may be gigabytes. */
-export async function* pages(database: Database, table: Table, from?: Row): AsyncGenerator<Array<Row>> {
+export async function* pages(database: Reader, table: Table, from?: Row): AsyncGenerator<Array<Row>> {
   const texts = table.statement.columns.filter(({ type }) => type === "text")
   const size = ["0", ...texts.map(({ name }) => `coalesce(octet_length(${name}), 0)`)].join(" + ")
   for (let after = from; ;) {

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
 import { importNotices, sitesWithData } from "../exchange/notice.ts"
+import { isServedHere, serviceStatuses } from "../services/status.ts"
 import { pingStore, verifyStore } from "../storage/inspect.ts"
 import { readRegistry } from "../supervisor/registry.ts"
 import { type Check, NEEDS_CONFIG, NEEDS_STORE, fine, verdictOn } from "./check.ts"
@@ -76,4 +77,19 @@ const sessions: Check = {
     }),
 }
 
-export const RUNNING_CHECKS: ReadonlyArray<Check> = [store, integrity, beadsData, controller, sessions]
+const services: Check = {
+  name: "services",
+  description: "Every service is rightly declared, and none keeps failing",
+  advice: '"gc service doctor NAME" shows its log. Mend it, and run "gc service restart NAME".',
+  run: ({ roster, status, path, workspace, reading }) =>
+    Effect.gen(function* () {
+      if (!roster) return NEEDS_CONFIG
+      const isServed = (yield* status).controller.running && (yield* reading(yield* workspace, isServedHere(path)))
+      const all = yield* attempt(() => serviceStatuses(roster, isServed))
+      const failing = all.filter(({ state, reason }) => state !== "stopped" && reason !== undefined)
+      const problems = failing.map(({ name, reason }) => `${name}: ${reason}`)
+      return verdictOn(problems, "error", `${all.filter(({ state }) => state === "ready").length} of ${all.length} ready`)
+    }),
+}
+
+export const RUNNING_CHECKS: ReadonlyArray<Check> = [store, integrity, beadsData, controller, sessions, services]

@@ -7,19 +7,20 @@ import type { RuntimeError } from "../runtime/service.ts"
 import { changeCensus } from "./census.ts"
 import { assignedTo } from "./demand.ts"
 import { beginEnding, endLife } from "./lifecycle.ts"
-import { type Roll, servingHosts } from "./read.ts"
+import { type Roll, readCensus, servingHosts } from "./read.ts"
 import { getSession, type Session } from "./record.ts"
 import type { Services, Stage } from "./stage.ts"
+import type { Patience } from "./trouble.ts"
 
 export const ABSENCE_MS = 600_000
 
-const giveUp = ({ config }: Stage, session: Session) =>
+const giveUp = (session: Session, reason: string, patience: Patience) =>
   Effect.gen(function* () {
     const { host, runtime, incarnation } = session.life!
     yield* commit((draft) => {
       const now = getSession(draft, session.id)
       if (now.epoch !== session.epoch || !now.life) return
-      beginEnding(draft, now, now.life.ending ?? { reason: "its machine has been away too long", next: "rest" })
+      beginEnding(draft, now, now.life.ending ?? { reason, next: "rest" })
       const isKnown = (stray: { incarnation: string }): boolean => stray.incarnation === incarnation
       if (incarnation !== undefined)
         changeCensus(draft, ({ strays }) => ({
@@ -27,8 +28,18 @@ const giveUp = ({ config }: Stage, session: Session) =>
         }))
     })
     const assigned = (yield* assignedTo(session)).map(({ id }) => id)
-    yield* commit((draft) => endLife(draft, session, assigned, config().rules))
+    yield* commit((draft) => endLife(draft, session, assigned, patience))
   })
+
+/** For a store whose record of what runs is from another time, on whichever machine. */
+export const abandonAll = (reason: string): Effect.Effect<void, GcError, Services> =>
+  Effect.flatMap(readCensus, ({ sessions }) =>
+    Effect.forEach(
+      sessions.filter(({ life }) => life),
+      (session) => giveUp(session, reason, { maxRestarts: 0, windowMs: 0 }),
+      { discard: true },
+    ),
+  )
 
 /** Gives when to call it again. */
 export const absenceWatcher = (stage: Stage) => {
@@ -44,7 +55,7 @@ export const absenceWatcher = (stage: Stage) => {
         missingSince = new Map(missing.map(({ life }) => [life!.host, missingSince.get(life!.host) ?? now]))
         lookedAt = now
         for (const session of missing)
-          if (now - missingSince.get(session.life!.host)! >= ABSENCE_MS) yield* giveUp(stage, session)
+          if (now - missingSince.get(session.life!.host)! >= ABSENCE_MS) yield* giveUp(session, "its machine has been away too long", stage.config().rules)
       }
       return elsewhere.length === 0 ? Infinity : lookedAt + patrolMs
     })

@@ -55,6 +55,22 @@ export interface Size {
   readonly freeBytes: number | undefined
 }
 
+export interface Backup {
+  readonly file: string
+  /** The name of the store that it was taken from. */
+  readonly source: string
+  readonly at: number
+  readonly counts: Counts
+}
+
+export interface Restoring {
+  readonly signal: AbortSignal
+  /** Where to back up what the store holds now. */
+  readonly keepAt: string
+  /** Hears where that is. A damaged file is only renamed, and so is elsewhere. */
+  readonly kept: (file: string) => void
+}
+
 export interface StoresService {
   /** Asks the store one small question. */
   ping(store: string): Promise<StoreInfo>
@@ -68,6 +84,11 @@ export interface StoresService {
   size(store: string): Promise<Size>
   /** Gives back its free space, while it is in use. */
   compact(store: string): Promise<void>
+  /** Writes one moment of a store that may be in use into a new file. */
+  backup(store: string, file: string, signal: AbortSignal): Promise<Backup>
+  /** Refuses a backup that is damaged, or from a newer version. */
+  examine(file: string, signal: AbortSignal): Promise<Backup>
+  restore(file: string, store: string, restoring: Restoring): Promise<void>
   /** Changes nothing. It refuses what `copy` would, except for the source's workers, which it lists. */
   plan(source: string, target: string): Promise<Plan>
   copy(source: string, target: string, hooks: CopyHooks): Promise<Plan>

@@ -1,4 +1,4 @@
-// The keys of Gas City's servers and integrations, none of which runs here.
+// The keys of services and checks, and of Gas City's servers and integrations.
 import {
   type Fields,
   about,
@@ -31,16 +31,21 @@ const rate = each("per_minute burst", count)
 
 /** Those that a pack may have too. */
 export const SERVICES: Fields = {
-  ...noEffect(NO_SERVER, {
-    service: tables({
+  service: about(
+    "Long-running programs, which run while the city does.",
+    tables({
       name,
       kind: oneOf("workflow", "proxy_process"),
-      publish_mode: oneOf("private", "direct"),
       state_root: text,
-      publication,
-      workflow: table({ contract: text }),
       process: table({ command: texts, health_path: text }),
+      ...noEffect(NO_SERVER, {
+        publish_mode: oneOf("private", "direct"),
+        publication,
+        workflow: table({ contract: text }),
+      }),
     }),
+  ),
+  ...noEffect(NO_SERVER, {
     webhook: tables({
       name,
       scope: oneOf("city", "rig"),
