@@ -18,7 +18,9 @@ const status: Command = command({
     Effect.gen(function* () {
       const found = yield* withProgress("Checking the store", withStores(storeCondition(yield* currentWorkspace)))
       const { bytes, freeBytes, faults, ...store } = found
-      const free = freeBytes ? `, of which ${megabytes(freeBytes)} is free. "gc maintenance dolt-gc" gives that back` : ""
+      const free = freeBytes
+        ? `, of which ${megabytes(freeBytes)} is free. "gc maintenance dolt-gc" gives that back`
+        : ""
       const rows = [
         ["Store:", describeStore(store)],
         ["Size:", megabytes(bytes) + free],

@@ -3,7 +3,13 @@ import * as Effect from "effect/Effect"
 import { attempt } from "../base/attempt.ts"
 import { compose } from "../city/config/composition.ts"
 import { logOf } from "../city/services/declared.ts"
-import { type ServiceStatus, isServedHere, restartService, serviceNamed, serviceStatuses } from "../city/services/status.ts"
+import {
+  type ServiceStatus,
+  isServedHere,
+  restartService,
+  serviceNamed,
+  serviceStatuses,
+} from "../city/services/status.ts"
 import { readLog } from "../city/supervisor/log.ts"
 import * as argument from "./frontend/argument.ts"
 import { type Command, command } from "./frontend/command.ts"
@@ -67,7 +73,9 @@ const doctor: Command = command({
       const { path, live, found } = yield* lookAt(name)
       if (json) return yield* printResult({ city_path: path, live, service: asJson(path, found) })
       const { state, reason, command: words, pid, socket, restarts = 0, isUnpublished, problem } = found
-      const log = problem ? [] : ((yield* Effect.promise(() => readLog(logOf(found), LOG_LINES, false).next())).value ?? [])
+      const log = problem
+        ? []
+        : ((yield* Effect.promise(() => readLog(logOf(found), LOG_LINES, false).next())).value ?? [])
       return yield* print([
         ...columns([
           ["State:", reason ? `${state}: ${reason}` : state],

@@ -52,7 +52,9 @@ const bytesUnder = (...directories: ReadonlyArray<string>): Array<string> =>
     .flatMap((directory) => readdirSync(directory, { recursive: true }).map((name) => join(directory, String(name))))
     .map((file) => {
       const stat = statSync(file)
-      return stat.isFile() && !file.endsWith("-shm") ? `${file} ${stat.mode} ${sha256(readFileSync(file, "hex"))}` : file
+      return stat.isFile() && !file.endsWith("-shm")
+        ? `${file} ${stat.mode} ${sha256(readFileSync(file, "hex"))}`
+        : file
     })
     .toSorted()
 
@@ -86,14 +88,21 @@ describe("gc doctor", () => {
 
   it("reports a config that cannot be parsed, and says which checks that keeps from running", async () => {
     const city = makeCity({ "city.toml": "[workspace\n" })
-    const [{ findings }, text, typo] = await Promise.all([examine(city), city.gc("doctor"), city.gc("doctor", "--check=order")])
+    const [{ findings }, text, typo] = await Promise.all([
+      examine(city),
+      city.gc("doctor"),
+      city.gc("doctor", "--check=order"),
+    ])
     expect(findings).toMatchObject({ "city-config": "error", orders: "unknown", "stranded-work": "unknown" })
     expect(text.stdout).toMatch(/✗ city-config: .*city\.toml:1: [^]*→ Edit/)
     expect(typo).toMatchObject({ code: 1, stderr: expect.stringContaining('Did you mean "orders"?') })
   })
 
   it("agrees with the runtime on which cron schedules can fire", async () => {
-    const city = makeCity({ "orders/office.toml": order("*/10 8-17 * * 1-5"), "orders/never.toml": order("61 * * * *") })
+    const city = makeCity({
+      "orders/office.toml": order("*/10 8-17 * * 1-5"),
+      "orders/never.toml": order("61 * * * *"),
+    })
     const [doctor, list, never] = await Promise.all([
       examine(city, "--check", "orders"),
       city.json<{ orders: Array<{ name: string }> }>("order", "list"),
@@ -119,7 +128,11 @@ describe("gc doctor", () => {
     writeFileSync(`${city.path}-home/secrets.env`, "KEY=1\n")
     chmodSync(`${city.path}-home/secrets.env`, 0o644)
     const bytes = bytesUnder(city.path, `${city.path}-home`)
-    expect((await examine(city)).findings).toEqual({ imports: "error", "city-config": "error", "secrets-file": "warning" })
+    expect((await examine(city)).findings).toEqual({
+      imports: "error",
+      "city-config": "error",
+      "secrets-file": "warning",
+    })
     expect(bytesUnder(city.path, `${city.path}-home`)).toEqual(bytes)
     const { findings, named } = await examine(city, "--fix")
     expect(findings).toEqual({})
@@ -157,7 +170,14 @@ describe("gc doctor", () => {
     await city.ok("session", "close", session_id)
     const claim = async (session: string): Promise<string> => {
       const id = await create(city)
-      await city.ok("bd", "update", id, "--status=in_progress", "--assignee=x", `--set-metadata=gc.session_id=${session}`)
+      await city.ok(
+        "bd",
+        "update",
+        id,
+        "--status=in_progress",
+        "--assignee=x",
+        `--set-metadata=gc.session_id=${session}`,
+      )
       return id
     }
     const [closed, foreign, lost, aside] = await Promise.all([

@@ -41,7 +41,10 @@ describe.each(STORES)("a backup on $name", ({ fresh }) => {
     await busy
     const later = await engine.start(flow, 0)
     expect([statSync(file).mode & 0o777, readdirSync(join(file, ".."))]).toEqual([0o600, ["é.db"]])
-    const [refused] = await Promise.all([city.gc("storage", "restore", file, "--force"), city.ok("maintenance", "dolt-gc")])
+    const [refused] = await Promise.all([
+      city.gc("storage", "restore", file, "--force"),
+      city.ok("maintenance", "dolt-gc"),
+    ])
     expect(refused.stderr).toContain("has a live worker")
     await engine.close()
 
@@ -101,7 +104,8 @@ describe("gc storage restore", () => {
     const work = `#!/bin/sh\ngc hook --claim > /dev/null; echo $$ >> "$GC_CITY/pids"; exec sleep 600\n`
     const { city } = await startCity(
       makeCity({
-        "city.toml": '[workspace]\nname = "test-city"\n[session]\nprovider = "subprocess"\n[daemon]\nshutdown_timeout = "10ms"\n',
+        "city.toml":
+          '[workspace]\nname = "test-city"\n[session]\nprovider = "subprocess"\n[daemon]\nshutdown_timeout = "10ms"\n',
         "agents/worker/agent.toml": 'start_command = "$GC_CITY/work"\nmax_active_sessions = 2\n',
         work,
       }),
@@ -128,6 +132,7 @@ describe("gc maintenance", () => {
     expect([statSync(store).size < 500_000, await titles(city)]).toEqual([true, ["Kept"]])
     await sql(store, "INSERT INTO gc_edges VALUES ('tc-gone', 'tc-too', 'blocks')")
     const failed = await Promise.all([city.gc("maintenance", "status"), city.gc("maintenance", "dolt-gc")])
-    for (const { code, stdout, stderr } of failed) expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("tc-gone")])
+    for (const { code, stdout, stderr } of failed)
+      expect([code, stdout + stderr]).toEqual([1, expect.stringContaining("tc-gone")])
   })
 })

@@ -109,5 +109,8 @@ it("says why a service does not run", async () => {
       /^config_error: .*must name a program/,
     ].map((pattern) => expect.stringMatching(pattern)),
   )
-  expect([stopped.stderr, typo.stderr]).toEqual([expect.stringContaining("gc start"), expect.stringContaining('"fine"?')])
+  expect([stopped.stderr, typo.stderr]).toEqual([
+    expect.stringContaining("gc start"),
+    expect.stringContaining('"fine"?'),
+  ])
 })

@@ -1,6 +1,16 @@
 // A backup is a SQLite store, whatever kind it was taken from, with one more table: its label.
 import { createHash } from "node:crypto"
-import { closeSync, existsSync, fsyncSync, mkdirSync, mkdtempSync, openSync, renameSync, rmSync, statSync } from "node:fs"
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from "node:fs"
 import { dirname, join } from "node:path"
 import { setImmediate as nextTurn } from "node:timers/promises"
 import { Refusal, StoreError, isGcError, messageOf } from "../../base/errors.ts"
@@ -38,7 +48,8 @@ const appendUnnumbered = async (source: Reader, target: Database): Promise<void>
 const writeDraft = async (source: Reader, name: string, draft: string, signal: AbortSignal): Promise<Backup> => {
   const at = Date.now()
   const [digest, { counts }] = await using(openStore(draft, "create"), async (copy) => {
-    for (const table of TABLES) for await (const _ of fill(source, copy.database, table)) await nextTurn(undefined, { signal })
+    for (const table of TABLES)
+      for await (const _ of fill(source, copy.database, table)) await nextTurn(undefined, { signal })
     await appendUnnumbered(source, copy.database)
     return [await digestOf(copy.database, signal), await census(copy)] as const
   })
@@ -67,7 +78,8 @@ const refuseTaken = (file: string): void => {
 /** The file gets its name only once it is whole and on the disk. */
 export const takeBackup = (store: string, file: string, signal: AbortSignal): Promise<Backup> =>
   using(openStore(store, "read"), async ({ database }) => {
-    if (database.name === MEMORY) throw new Refusal("not_found", "the store is not made yet, so there is nothing to back up.")
+    if (database.name === MEMORY)
+      throw new Refusal("not_found", "the store is not made yet, so there is nothing to back up.")
     refuseTaken(file)
     await lastSeq(database)
     let scratch: string | undefined

@@ -31,7 +31,11 @@ const setAsideIfDamaged = async (store: string, suffix: string): Promise<string 
   return `${file}.${suffix}`
 }
 
-export const restoreBackup = async (file: string, store: string, { keepAt, kept, signal }: Restoring): Promise<void> => {
+export const restoreBackup = async (
+  file: string,
+  store: string,
+  { keepAt, kept, signal }: Restoring,
+): Promise<void> => {
   const aside = await setAsideIfDamaged(store, basename(keepAt, ".db"))
   if (aside) kept(aside)
   const making = findStore(store, "create").then((opened) => opened!)
@@ -43,7 +47,10 @@ export const restoreBackup = async (file: string, store: string, { keepAt, kept,
       if (!isEmpty(before) && (await readMarker(target.database))?.proven !== false) {
         kept((await takeBackup(store, keepAt, signal)).file)
         if ((await census(target)).stamp !== before.stamp)
-          throw new Refusal("conflict", `${name} is still being written to. Stop whatever does that, and run this again.`)
+          throw new Refusal(
+            "conflict",
+            `${name} is still being written to. Stop whatever does that, and run this again.`,
+          )
       }
       await using(openStore(file, "read"), async (backup) => {
         const { counts, stamp } = await census(backup)

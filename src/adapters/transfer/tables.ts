@@ -57,12 +57,8 @@ const select = (
   return database.rows(sql, [...(after ? [after[0]!, ...after] : []), limit])
 }
 
-export const rowsAfter = (
-  database: Reader,
-  table: Table,
-  after: Row | undefined,
-  limit: number,
-): Promise<Array<Row>> => select(database, table, namesOf(table.statement), after, limit)
+export const rowsAfter = (database: Reader, table: Table, after: Row | undefined, limit: number): Promise<Array<Row>> =>
+  select(database, table, namesOf(table.statement), after, limit)
 
 export const lastKey = async (database: Reader, { statement, key, only }: Table): Promise<Row | undefined> => {
   const order = key.map((column) => `${column} DESC`).join(", ")

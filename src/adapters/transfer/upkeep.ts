@@ -26,7 +26,9 @@ const CARE: Readonly<Record<StoreKind, Care>> = {
     faults: async (database) =>
       (await database.rows("PRAGMA integrity_check(20)")).map(String).filter((line) => line !== "ok"),
     async size(database) {
-      const [row] = await database.rows("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size")
+      const [row] = await database.rows(
+        "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size",
+      )
       return { bytes: bytesOf(database.name) + bytesOf(`${database.name}-wal`), freeBytes: Number(row![0]) }
     },
     async compact({ name }) {
@@ -76,7 +78,11 @@ const lacks = (table: string, key: string, value: string): string =>
 
 /** Each is one statement, and so sees one moment of a store that is in use. */
 const DANGLING: ReadonlyArray<readonly [what: string, id: string, from: string]> = [
-  ["bead(s) belong to a run that has no root", "id", `gc_beads t WHERE run_id IS NOT NULL AND ${lacks("gc_beads", "id", "run_id")}`],
+  [
+    "bead(s) belong to a run that has no root",
+    "id",
+    `gc_beads t WHERE run_id IS NOT NULL AND ${lacks("gc_beads", "id", "run_id")}`,
+  ],
   ["run(s) have lost their formula", "id", `gc_runs t WHERE ${lacks("gc_recipes", "hash", "recipe")}`],
   ["edge(s) lead to a missing bead", "to_id", `gc_edges t WHERE ${lacks("gc_beads", "id", "to_id")}`],
   ["edge(s) come from a missing bead", "from_id", `gc_edges t WHERE ${lacks("gc_beads", "id", "from_id")}`],

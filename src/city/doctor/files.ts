@@ -52,7 +52,11 @@ const rigs: Check = {
   run: ofRoster(({ city }) => {
     const gone = city.rigs.filter(({ path }) => path && !existsSync(path))
     const problems = gone.map(({ name, path }) => `rig ${name} is at ${path}, which does not exist`)
-    return verdictOn(problems, gone.every(({ suspended }) => suspended) ? "warning" : "error", "no directory is missing")
+    return verdictOn(
+      problems,
+      gone.every(({ suspended }) => suspended) ? "warning" : "error",
+      "no directory is missing",
+    )
   }),
 }
 

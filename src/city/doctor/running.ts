@@ -88,7 +88,11 @@ const services: Check = {
       const all = yield* attempt(() => serviceStatuses(roster, isServed))
       const failing = all.filter(({ state, reason }) => state !== "stopped" && reason !== undefined)
       const problems = failing.map(({ name, reason }) => `${name}: ${reason}`)
-      return verdictOn(problems, "error", `${all.filter(({ state }) => state === "ready").length} of ${all.length} ready`)
+      return verdictOn(
+        problems,
+        "error",
+        `${all.filter(({ state }) => state === "ready").length} of ${all.length} ready`,
+      )
     }),
 }
 

@@ -54,7 +54,13 @@ const judge = (city: City, pack: Pack, { run, fix, help }: Scripts, gc: string):
   }))
 
 /** `locate` is put off until the check runs, so that one bad declaration fails only its own check. */
-const checkOf = (city: City, pack: Pack, name: string, description: string | undefined, locate: () => Scripts): Check => ({
+const checkOf = (
+  city: City,
+  pack: Pack,
+  name: string,
+  description: string | undefined,
+  locate: () => Scripts,
+): Check => ({
   name,
   description: description ?? `A script in ${pack.path}`,
   advice: `Mend the check's script or declaration in ${pack.path}.`,

@@ -33,7 +33,9 @@ const misrouted = (routes: ReadonlyArray<string>) =>
   )
 
 const setAside = Effect.map(listBeads({ ...HEAD, phases: ["ready"], labels: [SET_ASIDE] }), (beads) =>
-  beads.map(({ id }) => `${id} was set aside for failing its sessions. To retry: gc bd label remove ${id} ${SET_ASIDE}`),
+  beads.map(
+    ({ id }) => `${id} was set aside for failing its sessions. To retry: gc bd label remove ${id} ${SET_ASIDE}`,
+  ),
 )
 
 const unworked = Effect.gen(function* () {

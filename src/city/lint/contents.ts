@@ -38,7 +38,8 @@ export const lintFormulas = (roster: Roster, path: string, findings: Findings, s
     [corePackPath(), ...allPacks(roster).map((pack) => pack.path)].filter((other) => other !== path),
   )
   const layers = [...packs, path].map((pack) => join(pack, "formulas"))
-  for (const listing of listFormulas(layers.slice(-1))) lintFormula(listing, { layers, formulaV2: true }, findings, strict)
+  for (const listing of listFormulas(layers.slice(-1)))
+    lintFormula(listing, { layers, formulaV2: true }, findings, strict)
 }
 
 export const lintOrders = (path: string, findings: Findings): void => {

@@ -64,7 +64,11 @@ export const commandsOf = (city: City, pack: Pack): Array<PackCommand> => [
 ]
 
 /** `gcBin` is the program that the script should call to reach this same gc. */
-export const commandEnvironment = (city: City, { pack }: Pick<PackCommand, "pack">, gcBin: string): NodeJS.ProcessEnv => {
+export const commandEnvironment = (
+  city: City,
+  { pack }: Pick<PackCommand, "pack">,
+  gcBin: string,
+): NodeJS.ProcessEnv => {
   const runtime = join(city.path, ".gc", "runtime")
   return withTools({
     ...process.env,

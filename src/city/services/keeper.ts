@@ -59,10 +59,14 @@ const keep = (city: City, keeping: Keeping, service: Service, request: string | 
           readyAt = now
           return say({ state: "ready", pid, socket })
         })
-        return yield* Effect.raceFirst(Effect.promise(() => ended), watchHealth(probe(socket, healthPath), ready))
+        return yield* Effect.raceFirst(
+          Effect.promise(() => ended),
+          watchHealth(probe(socket, healthPath), ready),
+        )
       }).pipe(Effect.merge, Effect.scoped)
       failures = (yield* Clock.currentTimeMillis) - readyAt > STEADY_MS ? 1 : failures + 1
-      if (failures === 1 || reason !== `it ${why}`) keeping.logger.warn(`service ${name} ${why}, and will be started again`)
+      if (failures === 1 || reason !== `it ${why}`)
+        keeping.logger.warn(`service ${name} ${why}, and will be started again`)
       yield* say({ state: "degraded", reason: (reason = `it ${why}`) })
       yield* Effect.sleep(backoff(RESTART, failures, name))
     }
@@ -91,7 +95,10 @@ export const keepServices = (keeping: Keeping): Effect.Effect<() => void, never,
       const wanted = new Map(
         services.map((service) => {
           const request = readRequest(city.path, service.name)
-          return [JSON.stringify([service, request, city.workspace.table("env")]), keep(city, keeping, service, request)]
+          return [
+            JSON.stringify([service, request, city.workspace.table("env")]),
+            keep(city, keeping, service, request),
+          ]
         }),
       )
       for (const [key, fiber] of kept) {

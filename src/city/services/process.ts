@@ -63,7 +63,8 @@ const variablesOf = (city: City, host: Host, { name, stateRoot, visibility }: Se
 
 const start = (city: City, host: Host, service: Service, socket: string, tag: string) => {
   const { name, stateRoot, directory: cwd, command } = service
-  for (const part of ["data", "run", "logs", "secrets"]) mkdirSync(join(stateRoot, part), { recursive: true, mode: 0o700 })
+  for (const part of ["data", "run", "logs", "secrets"])
+    mkdirSync(join(stateRoot, part), { recursive: true, mode: 0o700 })
   chmodSync(join(stateRoot, "secrets"), 0o700)
   const variables = variablesOf(city, host, service, socket)
   if (!findProgram(command[0]!, variables["PATH"], cwd)) throw new Error(`${command[0]} is missing, or not executable`)
@@ -84,7 +85,11 @@ const start = (city: City, host: Host, service: Service, socket: string, tag: st
 }
 
 /** It lives until the scope closes. The failure is why it could not start. */
-export const launch = (city: City, host: Host, service: Service): Effect.Effect<Life, string, Processes | Scope.Scope> =>
+export const launch = (
+  city: City,
+  host: Host,
+  service: Service,
+): Effect.Effect<Life, string, Processes | Scope.Scope> =>
   Effect.gen(function* () {
     const processes = yield* Processes
     const tag = `service-${sha256(`${city.path}\n${service.name}`).slice(0, 16)}`

@@ -23,7 +23,8 @@ export const isServedHere = (cityPath: string): Effect.Effect<boolean, GcError, 
 
 const stateOf = (cityPath: string, service: Service, isServed: boolean): Pick<ServiceStatus, "state" | "reason"> => {
   if (service.problem) return { state: "config_error", reason: service.problem }
-  if (!isRunnable(service)) return { state: "stopped", reason: "a workflow service needs an HTTP server, and gc has none" }
+  if (!isRunnable(service))
+    return { state: "stopped", reason: "a workflow service needs an HTTP server, and gc has none" }
   if (!isServed) return { state: "stopped", reason: 'the city is not running here. "gc start" starts it' }
   return readReport(cityPath, service.name) ?? { state: "starting" }
 }
@@ -64,4 +65,6 @@ export const restartService = (cityPath: string, service: ServiceStatus): Effect
       }
       yield* changed.await
     }
-  }).pipe(Effect.scoped, (waiting) => within(waiting, RESTART_MS, 'it has not restarted yet. See "gc supervisor logs".'))
+  }).pipe(Effect.scoped, (waiting) =>
+    within(waiting, RESTART_MS, 'it has not restarted yet. See "gc supervisor logs".'),
+  )

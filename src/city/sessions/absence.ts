@@ -55,7 +55,8 @@ export const absenceWatcher = (stage: Stage) => {
         missingSince = new Map(missing.map(({ life }) => [life!.host, missingSince.get(life!.host) ?? now]))
         lookedAt = now
         for (const session of missing)
-          if (now - missingSince.get(session.life!.host)! >= ABSENCE_MS) yield* giveUp(session, "its machine has been away too long", stage.config().rules)
+          if (now - missingSince.get(session.life!.host)! >= ABSENCE_MS)
+            yield* giveUp(session, "its machine has been away too long", stage.config().rules)
       }
       return elsewhere.length === 0 ? Infinity : lookedAt + patrolMs
     })
