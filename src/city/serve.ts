@@ -58,11 +58,11 @@ export const serveCity = (
     yield* alone
     const runtime = runtimesIn(yield* Scope.fork(yield* Effect.scope, ExecutionStrategy.sequential), options.runtimeFor)
     let conductor: Conductor | undefined
-    let wakeKeeper: (() => void) | undefined
+    let wakeKeeper = (): void => {}
     const config = yield* followConfig(city.path, env, logger, (before) =>
       Effect.suspend(() => {
         conductor?.wake()
-        wakeKeeper?.()
+        wakeKeeper()
         return conductor ? Effect.provide(applyLive(stage, before, conductor.sessions()), services) : Effect.void
       }),
     )

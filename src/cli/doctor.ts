@@ -64,7 +64,12 @@ runs packs' own checks. Without --fix it changes nothing. It exits 1 if any chec
       yield* withoutNotice
       const workspace = Effect.provideService(workspaceAt(path), Globals, yield* Globals)
       const subject: Subject = {
-        ...{ path, home: self.home, env: self.env, program: self.program, workspace, updating },
+        path,
+        home: self.home,
+        env: self.env,
+        program: self.program,
+        workspace,
+        updating,
         // Opening a store cannot be interrupted, and a time limit must not wait for it.
         reading: (found, operation) => Effect.disconnect(reading(found, operation)),
       }

@@ -53,7 +53,7 @@ describe.each(STORES)("a backup on $name", ({ fresh }) => {
     expect(ids).not.toContain(later.id)
     expect(await sql(store, "SELECT id FROM gc_beads WHERE holder IS NOT NULL")).not.toEqual([])
     const next = await working(store, [flow])
-    const results = await Promise.all(ids.map(async (id) => (await next.run(id)).result()))
+    const results = await Promise.all(ids.map((id) => next.run(id).result()))
     expect(results).toMatchObject(ids.map((id) => ({ c: inputs.get(id)! + 3 })))
     // Each change is in the snapshot with its event, or neither is.
     const closed = (await city.ok("events", "--type=bead.closed")).trim().split("\n")

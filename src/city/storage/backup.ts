@@ -27,10 +27,15 @@ export const readBackup = ({ store }: Workspace, file: string): OnStores<Backup>
     ? new Refusal("invalid_argument", `${file} is the store itself.`)
     : Effect.flatMap(Stores, (stores) => attemptPromise((signal) => stores.examine(resolve(file), signal)))
 
-/** A store that cannot be read may hold anything. */
-export const mayHoldData = ({ store }: Workspace): Effect.Effect<boolean, never, Stores> =>
+/** What a restore would meet. A store that cannot be read may hold anything. */
+export const occupancy = ({
+  store,
+}: Workspace): Effect.Effect<{ readonly isEmpty: boolean; readonly workers: ReadonlyArray<string> }, never, Stores> =>
   Effect.flatMap(Stores, (stores) => attemptPromise(() => stores.status(store))).pipe(
-    Effect.match({ onSuccess: ({ counts }) => Object.values(counts).some(Boolean), onFailure: () => true }),
+    Effect.match({
+      onSuccess: ({ counts, workers }) => ({ isEmpty: !Object.values(counts).some(Boolean), workers }),
+      onFailure: () => ({ isEmpty: false, workers: [] }),
+    }),
   )
 
 /** `kept` hears where the store's old contents are, before any of them is deleted. */

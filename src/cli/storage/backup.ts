@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { abandonAll } from "../../city/sessions/absence.ts"
-import { backUp, mayHoldData, readBackup, restoreStore } from "../../city/storage/backup.ts"
+import { backUp, occupancy, readBackup, restoreStore } from "../../city/storage/backup.ts"
 import type { Backup } from "../../city/storage/stores.ts"
 import { findSupervisor } from "../../city/supervisor/launch.ts"
 import { readRegistry, register } from "../../city/supervisor/registry.ts"
@@ -64,8 +64,15 @@ Steps that ended after the backup was taken are done again.`,
       const workspace = yield* currentWorkspace
       yield* withoutNotice
       const found = yield* withProgress("Checking the backup", readBackup(workspace, file))
+      const { isEmpty, workers } = yield* occupancy(workspace)
+      // One may be the city's own. A second would have the restore refused after the sessions had been ended for it.
+      if (workers.length > 1)
+        return yield* new Refusal(
+          "conflict",
+          `the store has live workers: ${workers.join(", ")}. Stop all but this machine's supervisor first.`,
+        )
       const what = `the backup of ${found.source} from ${new Date(found.at).toISOString()}`
-      yield* confirm(`Replace all that the store holds with ${what}?`, force || !(yield* mayHoldData(workspace)))
+      yield* confirm(`Replace all that the store holds with ${what}?`, force || isEmpty)
       const resume = yield* standDown(workspace)
       let replaced: string | null = null
       const kept = (at: string): void => Effect.runSync(printError(`What the store held is in ${(replaced = at)}.`))
