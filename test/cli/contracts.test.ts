@@ -14,8 +14,10 @@ const builtWithSchemas = async (): Promise<Array<string>> => {
   const files = filesUnder(directory).filter((file) => file.endsWith("/result.schema.json"))
   const found = await Promise.all(files.map((file) => resolve(root, relative(directory, dirname(file)).split("/"))))
   const built = found.filter(({ command, rest }) => command.run && rest.length === 0).map(({ path }) => path.join("/"))
-  // These need a running session, a loop or a home directory, so their own tests check them.
-  return built.filter((name) => !/^(session|wait|nudge|runtime|handoff|trace|analyze|converge|shell)\b/.test(name))
+  // These need a running session, a loop, a service or a home directory, so their own tests check them.
+  return built.filter(
+    (name) => !/^(session|wait|nudge|runtime|handoff|trace|analyze|converge|shell|service)\b/.test(name),
+  )
 }
 
 it("prints JSON that meets upstream's schema, and nothing on stderr, for every command that has one", async (context) => {
@@ -86,7 +88,7 @@ it("prints JSON that meets upstream's schema, and nothing on stderr, for every c
   for (const line of ["rig resume api", "agent resume helper", "rig remove api", "suspend"]) await check(line)
   // While the city is suspended, so that no agent starts.
   await together("supervisor start", "register", "start")
-  await together("status", "cities", "cities list", "reload", "supervisor status", "supervisor reload")
+  await together("doctor", "status", "cities", "cities list", "reload", "supervisor status", "supervisor reload")
   for (const line of ["restart", "unregister", "stop", "supervisor stop --wait", "resume"]) await check(line)
 
   expect((await builtWithSchemas()).filter((name) => !covered.has(name))).toEqual([])

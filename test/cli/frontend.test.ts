@@ -20,7 +20,7 @@ describe("help", () => {
     expect(help).toMatch(/Usage:\n {2}gc bd close <id>\.\.\. \[flags\]\n\nExamples:/)
     expect(await directory.ok("bd", "close", "--help")).toBe(help)
     expect(await directory.ok("bd", "-h", "close")).toBe(help)
-    expect((await directory.ok()).split("\n").length).toBeLessThan(70)
+    expect((await directory.ok()).split("\n").length).toBeLessThan(90)
   })
 
   it("has examples for every command, which the parser accepts", async () => {

@@ -6,6 +6,7 @@ import { makeCity, type Sandbox } from "../support/city.ts"
 import { breaches } from "../support/contract.ts"
 import { eventually } from "../support/engine.ts"
 import { commitFile, makeRepository } from "../support/git.ts"
+import { step, workflow } from "../support/ledger.ts"
 import { hasShared } from "../support/shared.ts"
 import { sql } from "../support/stores.ts"
 import { startCity } from "../support/supervisor.ts"
@@ -192,6 +193,14 @@ describe("gc doctor", () => {
     expect(left.map((line) => line.split(" ")[0])).toEqual([foreign, lost, aside])
     await Promise.all(left.map((line) => city.ok(...line.split(": gc ")[1]!.replace("AGENT", "worker").split(" "))))
     expect((await examine(city)).findings).toEqual({})
+  })
+
+  it("finds steps that wait for a worker, until one runs", async () => {
+    const city = makeCity({ "formulas/job.toml": workflow("job", step("a", 'exec = "true"')) })
+    await city.ok("formula", "cook", "job")
+    expect((await examine(city)).said("stranded-work")).toMatch(/needs a worker.*gc worker$/)
+    city.start("worker")
+    await eventually(async () => expect((await examine(city)).findings).toEqual({}))
   })
 
   it("changes no byte of a city whose supervisor crashed, and finds nothing once it is started again", async () => {
