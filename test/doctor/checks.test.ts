@@ -196,7 +196,7 @@ describe("gc doctor", () => {
   })
 
   it("finds steps that wait for a worker, until one runs", async () => {
-    const city = makeCity({ "formulas/job.toml": workflow("job", step("a", 'exec = "true"')) })
+    const city = makeCity({ "formulas/job.toml": workflow("job", step("a", 'exec = { command = "true" }')) })
     await city.ok("formula", "cook", "job")
     expect((await examine(city)).said("stranded-work")).toMatch(/needs a worker.*gc worker$/)
     city.start("worker")

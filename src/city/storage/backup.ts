@@ -3,6 +3,8 @@ import { join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { attempt, attemptPromise, attemptToEnd } from "../../base/attempt.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
+import { Queue } from "../../queue/queue.ts"
+import { HOST_SKILL, hostOf } from "../sessions/read.ts"
 import { realPath } from "../supervisor/registry.ts"
 import { ignoreStore, type Workspace } from "../workspace.ts"
 import { type Backup, Stores } from "./stores.ts"
@@ -27,15 +29,18 @@ export const readBackup = ({ store }: Workspace, file: string): OnStores<Backup>
     ? new Refusal("invalid_argument", `${file} is the store itself.`)
     : Effect.flatMap(Stores, (stores) => attemptPromise((signal) => stores.examine(resolve(file), signal)))
 
-/** What a restore would meet. A store that cannot be read may hold anything. */
-export const occupancy = ({
-  store,
-}: Workspace): Effect.Effect<{ readonly isEmpty: boolean; readonly workers: ReadonlyArray<string> }, never, Stores> =>
+/** A store that cannot be read may hold anything. */
+export const mayHoldData = ({ store }: Workspace): Effect.Effect<boolean, never, Stores> =>
   Effect.flatMap(Stores, (stores) => attemptPromise(() => stores.status(store))).pipe(
-    Effect.match({
-      onSuccess: ({ counts, workers }) => ({ isEmpty: !Object.values(counts).some(Boolean), workers }),
-      onFailure: () => ({ isEmpty: false, workers: [] }),
-    }),
+    Effect.match({ onSuccess: ({ counts }) => Object.values(counts).some(Boolean), onFailure: () => true }),
+  )
+
+/** Whether the store has a worker that stopping the city on this machine would not end. */
+export const hasOtherWorkers = (cityPath: string): Effect.Effect<boolean, GcError, Queue> =>
+  Effect.flatMap(Queue, (queue) =>
+    attemptPromise(async () =>
+      (await queue.crew()).some(({ [HOST_SKILL]: badge }) => !badge || badge[0] !== hostOf(cityPath)),
+    ),
   )
 
 /** `kept` hears where the store's old contents are, before any of them is deleted. */

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { abandonAll } from "../../city/sessions/absence.ts"
-import { backUp, occupancy, readBackup, restoreStore } from "../../city/storage/backup.ts"
+import { backUp, hasOtherWorkers, mayHoldData, readBackup, restoreStore } from "../../city/storage/backup.ts"
 import type { Backup } from "../../city/storage/stores.ts"
 import { findSupervisor } from "../../city/supervisor/launch.ts"
 import { readRegistry, register } from "../../city/supervisor/registry.ts"
@@ -13,7 +13,7 @@ import { startAt } from "../city/start.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Command, type Globals, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
-import { caller, currentWorkspace, updating, withStores, withoutNotice } from "../layers.ts"
+import { caller, currentWorkspace, reading, updating, withStores, withoutNotice } from "../layers.ts"
 import { print, printError, printResult } from "../output.ts"
 import { self } from "../supervisor/self.ts"
 import { confirm, withProgress } from "../terminal.ts"
@@ -39,6 +39,12 @@ const standDown = (workspace: Workspace): Effect.Effect<Effect.Effect<void, GcEr
   Effect.gen(function* () {
     const [{ home }, path] = [self, workspace.home]
     if (!workspace.place || isNamed(workspace)) return Effect.void
+    // The restore would be refused anyway, but only after the sessions had been ended for it.
+    if (yield* Effect.orElseSucceed(reading(workspace, hasOtherWorkers(path)), () => false))
+      return yield* new Refusal(
+        "conflict",
+        "the store has a live worker. Stop all but this machine's supervisor first.",
+      )
     const entry = (yield* attempt(() => readRegistry(home))).find((one) => one.path === path)
     const isSupervised = (yield* findSupervisor(home)) !== undefined
     const putBack = entry ? register(home, entry) : Effect.void
@@ -64,15 +70,8 @@ Steps that ended after the backup was taken are done again.`,
       const workspace = yield* currentWorkspace
       yield* withoutNotice
       const found = yield* withProgress("Checking the backup", readBackup(workspace, file))
-      const { isEmpty, workers } = yield* occupancy(workspace)
-      // One may be the city's own. A second would have the restore refused after the sessions had been ended for it.
-      if (workers.length > 1)
-        return yield* new Refusal(
-          "conflict",
-          `the store has live workers: ${workers.join(", ")}. Stop all but this machine's supervisor first.`,
-        )
       const what = `the backup of ${found.source} from ${new Date(found.at).toISOString()}`
-      yield* confirm(`Replace all that the store holds with ${what}?`, force || isEmpty)
+      yield* confirm(`Replace all that the store holds with ${what}?`, force || !(yield* mayHoldData(workspace)))
       const resume = yield* standDown(workspace)
       let replaced: string | null = null
       const kept = (at: string): void => Effect.runSync(printError(`What the store held is in ${(replaced = at)}.`))
