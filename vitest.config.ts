@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os"
 import { defineConfig } from "vitest/config"
 
 export default defineConfig({
@@ -7,6 +8,7 @@ export default defineConfig({
     // No test measures time. This only ends one that hangs, with room for a busy machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: "100%",
+    // Many tests mostly wait, for a lease or a server.
+    maxWorkers: availableParallelism() + 1,
   },
 })

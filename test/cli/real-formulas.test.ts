@@ -51,7 +51,8 @@ const addStandIns = async (
   city: Sandbox,
   { formula, vars, layers }: Case,
 ): Promise<{ flags: Array<string>; agents: Array<string> }> => {
-  const declared = (await city.json<Recipe>("formula", "show", formula)).vars.filter(({ required }) => required)
+  const plain = await city.json<Recipe>("formula", "show", formula)
+  const declared = plain.vars.filter(({ required }) => required)
   const values = {
     ...Object.fromEntries(declared.map((known) => [known.name, valueFor(known)])),
     ...vars,
@@ -59,7 +60,7 @@ const addStandIns = async (
   const flags = Object.entries(values).flatMap(([name, value]) =>
     name === "issue" ? [] : ["--var", `${name}=${value}`],
   )
-  const { steps } = await city.json<Recipe>("formula", "show", formula, ...flags)
+  const { steps } = flags.length === 0 ? plain : await city.json<Recipe>("formula", "show", formula, ...flags)
   const named = (key: string): Array<string> =>
     steps.flatMap(
       ({ metadata }) => metadata?.[key]?.replaceAll(/\{\{(\w+)\}\}/g, (_, name: string) => values[name] ?? "") || [],
@@ -80,35 +81,32 @@ const addStandIns = async (
   return { flags, agents }
 }
 
-const finish = async (agent: Sandbox, id: string): Promise<void> => {
-  const [{ metadata }] = await agent.json<[Shown]>(
+/** A v1 formula's steps are closed with the bead that it was slung on. */
+const finish = async (agent: Sandbox, id: string, molecule: string | undefined): Promise<void> => {
+  if (molecule !== undefined) {
+    const filter = ["--metadata-field", `gc.root_bead_id=${molecule}`, "--include-gates", "--sort=oldest", "-n0"]
+    const steps = await agent.json<Array<Shown>>("bd", "list", ...filter)
+    await agent.ok("bd", "close", ...steps.map((step) => step.id), molecule)
+  }
+  await agent.ok(
     "bd",
     "update",
     id,
     "--set-metadata=gc.outcome=pass",
     "--set-metadata=gc.output_json={}",
+    "--status=closed",
   )
-  if (metadata["molecule_id"] !== undefined) {
-    const filter = [
-      "--metadata-field",
-      `gc.root_bead_id=${metadata["molecule_id"]}`,
-      "--include-gates",
-      "--sort=oldest",
-      "-n0",
-    ]
-    const steps = await agent.json<Array<Shown>>("bd", "list", ...filter)
-    await agent.ok("bd", "close", ...steps.map((step) => step.id), metadata["molecule_id"])
-  }
-  await agent.ok("bd", "close", id)
 }
 
-/** Does one piece of work: an agent's step, or else a check. False if there is none. */
-const advance = async (city: Sandbox, agents: ReadonlyArray<string>): Promise<boolean> => {
+/** Does one piece of work: an agent's step, or else a check. False if there is none. Whoever had work is asked first. */
+const advance = async (city: Sandbox, agents: Array<string>, molecule: string | undefined): Promise<boolean> => {
   for (const [at, name] of agents.entries()) {
-    const agent = session(city, name, `session-${at}`)
+    const agent = session(city, name, `session-${name}`)
     const { code, stdout, stderr } = await agent.gc("hook", "--claim")
     expect(stderr).toBe("")
-    if (code === 0) return finish(agent, stdout.trim()).then(() => true)
+    if (code !== 0) continue
+    agents.unshift(...agents.splice(at, 1))
+    return finish(agent, stdout.trim(), molecule).then(() => true)
   }
   const [check] = await city.json<Array<Shown>>("ready", "--metadata-field", "gc.kind=ralph")
   if (check) await city.ok("convoy", "control", check.id)
@@ -131,7 +129,7 @@ describe("a real formula", () => {
         known.formula,
         ...flags,
       )
-      while (await advance(city, agents));
+      while (await advance(city, agents, slung["molecule_id"]));
       const { status, metadata } = await show(city, slung["workflow_id"] ?? slung["molecule_id"]!)
       expect([status, metadata["gc.outcome"] ?? "pass", metadata["gc.failure_reason"]]).toEqual([
         "closed",

@@ -7,6 +7,7 @@ import { type Changes, type StoreService } from "../store.ts"
 import type { Draft } from "./draft.ts"
 import { type Decision, knownRevision, type Try, tryGroup } from "./group.ts"
 import { Memory } from "./memory.ts"
+import { NEWCOMER_MS, Newcomers } from "./newcomers.ts"
 
 /** A queue worker's part in each commit: it claims what it has room for before the rest is enqueued. */
 export interface Dispatcher<Admission = unknown> {
@@ -48,6 +49,7 @@ export class Lane {
   private readonly index: number
   private readonly common: Common
   private readonly memory: Memory
+  private readonly newcomers = new Newcomers()
   private waiting: Array<Member> = []
   private poked = false
   /** Runs that another process has been writing to. */
@@ -89,7 +91,10 @@ export class Lane {
       const members = this.waiting
       this.waiting = []
       await this.commit(members, dispatchers)
-      this.memory.trim((id) => dispatchers.some((dispatcher) => dispatcher.holds(id)))
+      const now = this.common.clock.now()
+      const isHeld = (id: string): boolean => dispatchers.some((dispatcher) => dispatcher.holds(id))
+      this.newcomers.drop((id, since) => now - since > NEWCOMER_MS || isHeld(id))
+      this.memory.trim((id) => this.newcomers.has(id) || isHeld(id))
     }
     this.flushing = undefined
   }
@@ -107,6 +112,7 @@ export class Lane {
       for (const dispatcher of dispatchers) dispatcher.failed(this.index, error)
       return this.isolate(members, dispatchers.length, error)
     }
+    if (changes && dispatchers.length > 0) this.newcomers.add(changes, this.memory)
     if (changes) for (const listener of this.common.listeners) listener(changes, this.inMemory)
     if (changes?.enqueued.length)
       for (const other of this.common.dispatchers) if (!dispatchers.includes(other)) other.look()
