@@ -28,7 +28,7 @@ export interface Answer {
 
 export type Inquiry<A> = Effect.Effect<A, GcError, Store | Queue>
 
-export const STOPPED: Answer = { code: "city_stopped", because: "the city is not running", advice: "gc start" }
+const STOPPED: Answer = { code: "city_stopped", because: "the city is not running", advice: "gc start" }
 
 /** What keeps a session from its work, if anything does. */
 export const hindranceOf = (session: Session): Answer | undefined => {
