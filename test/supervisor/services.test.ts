@@ -1,7 +1,16 @@
-import { existsSync, readFileSync, rmSync, statSync } from "node:fs"
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Runtime from "effect/Runtime"
+import * as TestClock from "effect/TestClock"
+import * as TestContext from "effect/TestContext"
 import { expect, it } from "vitest"
-import { makeCity, type Sandbox } from "../support/city.ts"
+import { localProcesses } from "../../src/adapters/processes/run.ts"
+import { readReport } from "../../src/city/services/board.ts"
+import { keepServices } from "../../src/city/services/keeper.ts"
+import { checkedCity } from "../../src/city/status/config.ts"
+import { Processes } from "../../src/engine/processes.ts"
+import { cleanEnv, makeCity, type Sandbox } from "../support/city.ts"
 import { breaches } from "../support/contract.ts"
 import { eventually } from "../support/engine.ts"
 import { hasShared } from "../support/shared.ts"
@@ -23,7 +32,7 @@ const { GC_CITY, GC_SERVICE_SOCKET, GIVEN_TOKEN, OTHER_TOKEN } = process.env
 console.log("given", GIVEN_TOKEN, "other", OTHER_TOKEN)
 if (existsSync(GC_CITY + "/broken")) process.exit(3)
 appendFileSync(GC_CITY + "/pids", process.pid + "\\n" + spawn("sleep", ["600"]).pid + "\\n")
-createServer((request, response) => response.writeHead(request.url === "/healthz" ? 200 : 500).end()).listen(GC_SERVICE_SOCKET)
+createServer((request, response) => response.writeHead(request.url === "/healthz" && !existsSync(GC_CITY + "/sick") ? 200 : 500).end()).listen(GC_SERVICE_SOCKET)
 `
 
 const service = (name: string, more = "", command = [process.execPath, "server.mjs"]): string =>
@@ -113,4 +122,36 @@ it("says why a service does not run", async () => {
     expect.stringContaining("gc start"),
     expect.stringContaining('"fine"?'),
   ])
+})
+
+it("ends a service that stops being healthy or never listens, and starts it again", async () => {
+  const { path } = makeCity({
+    "city.toml": `${CITY}${service("intake")}${service("mute", "", ["sleep", "600"])}`,
+    "server.mjs": SERVER,
+  })
+  const [roster, warnings] = [checkedCity(path).roster, [] as Array<string>]
+  const logger = { warn: (text: string) => void warnings.push(text) }
+  const running = (): Array<string> => linesOf(join(path, "pids")).filter(isRunning)
+  await Effect.gen(function* () {
+    const run = Runtime.runPromise(yield* Effect.runtime())
+    const passTime = (stepMs: number, until: () => void) =>
+      Effect.promise(() => eventually(() => run(TestClock.adjust(stepMs)).then(until)))
+    yield* keepServices({ env: cleanEnv, logger, roster: () => roster })
+    yield* passTime(0, () => expect(existsSync(readReport(path, "intake")!.socket!)).toBe(true))
+    yield* passTime(50, () => expect(readReport(path, "intake")?.state).toBe("ready"))
+    const [first] = running()
+    writeFileSync(join(path, "sick"), "")
+    yield* passTime(5000, () => {
+      expect(warnings.join()).toMatch(/intake stopped being healthy/)
+      expect(warnings.join()).toMatch(/mute was not ready after 30s/)
+      expect(readReport(path, "intake")?.restarts).toBeGreaterThan(0)
+    })
+    expect(isRunning(first!)).toBe(false)
+  }).pipe(
+    Effect.scoped,
+    Effect.provideService(Processes, localProcesses),
+    Effect.provide(TestContext.TestContext),
+    Effect.runPromise,
+  )
+  expect(running()).toEqual([])
 })

@@ -20,7 +20,9 @@ import { launch, probe } from "./process.ts"
 const RESTART = { initialMs: 1000, maxMs: 60_000 }
 /** One that was ready for this long starts its count of failures afresh. */
 const STEADY_MS = 60_000
-const [START_MS, STARTING_PROBE_MS, READY_PROBE_MS] = [30_000, 50, 10_000]
+const [START_MS, READY_PROBE_MS] = [30_000, 10_000]
+/** Often at first, and then once a second. */
+const STARTING_PROBES = Schedule.union(Schedule.exponential(25, 1.3), Schedule.spaced(1000))
 const MISSES_ALLOWED = 2
 
 export interface Keeping extends Host {
@@ -31,7 +33,7 @@ export interface Keeping extends Host {
 /** Ends only by failing, with what is wrong. */
 const watchHealth = (healthy: Effect.Effect<void, string>, ready: Effect.Effect<void>): Effect.Effect<never, string> =>
   Effect.gen(function* () {
-    yield* Effect.retry(healthy, Schedule.upTo(Schedule.spaced(STARTING_PROBE_MS), START_MS)).pipe(
+    yield* Effect.retry(healthy, Schedule.upTo(STARTING_PROBES, START_MS)).pipe(
       Effect.mapError((why) => `was not ready after ${formatDuration(START_MS)}: ${why}`),
     )
     yield* ready
