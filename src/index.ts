@@ -12,6 +12,7 @@ export {
   type ItemContext,
   type StepContext,
 } from "./engine/worker/handler.ts"
+export type { Usage } from "./engine/worker/notes.ts"
 export type { Duration } from "./library/duration.ts"
 export type { ConcurrencyLimit, RateLimit } from "./library/limits.ts"
 export type { GateOptions, MapOptions, RetryOptions, StepOptions } from "./library/steps.ts"

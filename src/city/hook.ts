@@ -6,14 +6,17 @@ import { type Bead, phaseOf } from "../engine/bead.ts"
 import { claimBead, updateBead } from "../engine/beads/update.ts"
 import { type Ledger, commit } from "../engine/ledger.ts"
 import type { Draft } from "../engine/ledger/draft.ts"
-import { findBeads, listBeads, readyBeads } from "../engine/read/beads.ts"
+import { readOwn } from "../engine/own.ts"
+import { findBeads, listBeads, readyBeads, withStore } from "../engine/read/beads.ts"
 import type { Store } from "../engine/store.ts"
 import { branchAt } from "./branch.ts"
 import type { Caller } from "./caller.ts"
 import { type Agent, findAgent, memberAddress, readRoster, suspensionOf } from "./config/agents.ts"
 import type { Place } from "./config/city.ts"
+import { CENSUS, type Census } from "./sessions/census.ts"
 import { putLife, sessionOf } from "./sessions/record.ts"
 import { countClaim, sessionIn, type Standing, standingOf } from "./sessions/standing.ts"
+import { holdOn } from "./usage/holds.ts"
 
 export interface Claimant {
   readonly agent: Agent
@@ -57,6 +60,11 @@ export const isForAgents = (bead: Bead): boolean => bead.type !== "epic" && !isO
 export const isMolecule = (bead: Bead): boolean =>
   bead.step?.action.kind === "molecule" && bead.blockers === 0 && ["open", "in_progress"].includes(bead.status)
 
+const isOverBudget = ({ address }: Agent): Effect.Effect<boolean, GcError, Store> =>
+  withStore(async (store) =>
+    Boolean(holdOn((await readOwn<Census>(store, CENSUS))?.state ?? {}, { agent: address }, Date.now())),
+  )
+
 /** Up to `limit` beads of the first kind that there is any of, or `only` of one, leaving out those in `except`. */
 export const findWork = (
   { agent, names, named }: Claimant,
@@ -91,7 +99,10 @@ export const findWork = (
     ] as const
     for (const [reason, source] of sources) {
       const beads = reason === (only ?? reason) ? yield* source : []
-      if (beads.length > 0) return beads.map((bead) => ({ bead, reason }))
+      if (beads.length === 0) continue
+      return reason !== "existing_assignment" && (yield* isOverBudget(agent))
+        ? []
+        : beads.map((bead) => ({ bead, reason }))
     }
     return []
   })

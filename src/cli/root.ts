@@ -41,6 +41,7 @@ export const root: Command = command({
     why: async () => (await import("./why.ts")).why,
     trace: async () => (await import("./trace.ts")).trace,
     analyze: async () => (await import("./analyze.ts")).analyze,
+    costs: async () => (await import("./costs.ts")).costs,
     graph: async () => (await import("./graph.ts")).graph,
     order: async () => (await import("./order/index.ts")).order,
     event: async () => (await import("./event.ts")).event,

@@ -14,7 +14,9 @@ import { type Ledger, commit } from "../../engine/ledger.ts"
 import { type Draft, noSuchBead } from "../../engine/ledger/draft.ts"
 import type { Caller } from "../caller.ts"
 import { type Place, placeOfBead } from "../config/city.ts"
+import { censusOf } from "../sessions/census.ts"
 import { countClaim, sessionIn, standingOf } from "../sessions/standing.ts"
+import { whyHeld } from "../usage/holds.ts"
 import { prefixOf } from "../workspace.ts"
 
 export type Write<A> = Effect.Effect<A, GcError, Ledger>
@@ -80,11 +82,14 @@ export const update = (
   { parent, ...patch }: Patch & { readonly parent?: string | undefined },
   claim: boolean,
 ): Write<Array<Bead>> =>
-  changeEach(ids, (draft, { id, assignee }) => {
+  changeEach(ids, (draft, { id, assignee, status }) => {
     if (claim || patch.status === "in_progress") {
       const session = sessionIn(draft, caller.life)
       if (standingOf(session, caller.life) === "stale")
         throw new Refusal("conflict", `${id} cannot be claimed: this session has been stopped.`)
+      const spent =
+        session && status !== "in_progress" && whyHeld(censusOf(draft), { agent: session.template }, draft.now)
+      if (spent) throw new Refusal("conflict", `${id} cannot be claimed: ${spent}.`)
       if (claim || caller.names.includes(patch.assignee ?? assignee)) countClaim(draft, session, id)
     }
     if (claim) claimBead(draft, id, caller.names.includes(assignee) ? assignee : caller.actor, caller.stamps)

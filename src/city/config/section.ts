@@ -127,6 +127,10 @@ export class Section {
     return this.#get(key, isInteger, "a whole number")
   }
 
+  number(key: string): number | undefined {
+    return this.#get(key, (value): value is number => Number.isFinite(value), "a number")
+  }
+
   boolean(key: string): boolean | undefined {
     return this.#get(key, isBoolean, "true or false")
   }

@@ -3,11 +3,12 @@
 import type { Draft } from "../../engine/ledger/draft.ts"
 import { findOwn, putOwn } from "../../engine/own.ts"
 import type { RuntimeChoice, Session as Process } from "../runtime/service.ts"
+import type { Holding } from "../usage/holds.ts"
 import type { Trouble } from "./trouble.ts"
 
 export const CENSUS = "gc:census"
 
-export interface Census {
+export interface Census extends Holding {
   /** Counts the sessions that were made or started. */
   readonly version: number
   readonly ids: ReadonlyArray<string>

@@ -11,6 +11,7 @@ import { idSource } from "../../engine/beads/create.ts"
 import { commit, Ledger } from "../../engine/ledger.ts"
 import { withStore } from "../../engine/read/beads.ts"
 import { runtimeOf, screenOf } from "../launch/index.ts"
+import { openAccounts } from "../usage/accounting.ts"
 import { absenceWatcher, stopStrays } from "./absence.ts"
 import { alert } from "./alert.ts"
 import { censusOf, setTrouble, takeTurn, troubleOf } from "./census.ts"
@@ -58,6 +59,7 @@ export const conduct = (
     const lives = new Map<string, Notes>()
     const probe = prober(stage, yield* Effect.makeSemaphore(stage.config().rules.probesAtOnce), wake)
     const watchAbsence = absenceWatcher(stage)
+    const account = yield* openAccounts(stage)
     const complaints = new Map<string, string>()
     const tracer = tracerFor(stage.config().roster.city.path, (error) => complain("the trace", messageOf(error)))
     let held: Staffing["held"] = new Map()
@@ -203,7 +205,7 @@ export const conduct = (
       // A job that ends while the store is being read may have changed what was read. Its end brings another pass.
       const busy = new Map(jobs)
       const { roster, rules } = stage.config()
-      const roll = yield* readCensus
+      const roll = yield* account(yield* readCensus, now())
       const sessions = (latest = roll.sessions)
       const work = yield* readWork(rules, sessions)
       const seq = roster.agents.some(isProbed) ? yield* withStore((store) => store.lastSeq()) : 0

@@ -146,6 +146,8 @@ export interface Session extends Identity {
   readonly conversation?: string | undefined
   readonly workDir?: string | undefined
   readonly provider?: string | undefined
+  /** Its latest claims, in all its lives, oldest first. */
+  readonly claimed?: ReadonlyArray<{ readonly id: string; readonly at: number }> | undefined
   readonly transcripts?: Source | undefined
 }
 

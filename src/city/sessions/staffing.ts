@@ -1,4 +1,5 @@
 // Which sessions a city wants, and which of them each waiting bead is for. It is a pure function.
+import { holdOn, standingHolds, whyHeld, whyWithheld } from "../usage/holds.ts"
 import { troubleOf } from "./census.ts"
 import type { Roll } from "./read.ts"
 import { type Identity, isServing, namesOf, type Session, sleepsOnWait } from "./record.ts"
@@ -137,8 +138,16 @@ const staffAgent = (policy: Policy, roll: Roll, demand: Demand, floor: number, d
 export const staff = (rules: Rules, roll: Roll, demand: Demand, host: string, now: number): Staffing => {
   const duties = new Map<string, Duty>()
   const needed = new Set<string>()
+  const isHeld = ({ address }: Policy): boolean => holdOn(roll, { agent: address }, now) !== undefined
+  const inHand: Demand = { claimed: demand.claimed, shared: new Map(), ready: new Map() }
   const plan = (policy: Policy) =>
-    staffAgent(policy, roll, demand, Math.max(policy.min, Number(needed.has(policy.address))), duties)
+    staffAgent(
+      policy,
+      roll,
+      isHeld(policy) ? inHand : demand,
+      Math.max(policy.min, Number(needed.has(policy.address))),
+      duties,
+    )
   const plans = new Map([...rules.agents.values()].map((policy) => [policy, plan(policy)]))
   const isUp = (agent: string, test: (session: Session) => boolean): boolean =>
     roll.sessions.some((session) => session.template === agent && test(session))
@@ -166,9 +175,10 @@ export const staff = (rules: Rules, roll: Roll, demand: Demand, host: string, no
   const starting = roll.sessions.filter(({ life }) => life?.host === host && life.incarnation === undefined)
 
   const [starts, crowded, held] = [[] as Array<Start>, new Set<string>(), new Map<string, string>()]
-  let until = Infinity
+  let until = Math.min(...standingHolds(roll, now).map((hold) => hold.until ?? Infinity))
   const obstacle = (policy: Policy, { session, reason }: Start): string | undefined => {
     if (policy.suspension ?? policy.absence) return policy.suspension ?? policy.absence
+    if (isHeld(policy)) return whyHeld(roll, { agent: policy.address }, now)
     const trouble = troubleOf(roll, policy.address)
     if (trouble?.fingerprint === policy.fingerprint && trouble.until > now) {
       until = Math.min(until, trouble.until)
@@ -194,6 +204,8 @@ export const staff = (rules: Rules, roll: Roll, demand: Demand, host: string, no
   }
   // Agents take turns, those with the fewest sessions first, so that one long queue does not hold up the others.
   const turns = [...plans].flatMap(([policy, { wanted, isShort }]) => {
+    const spent = whyHeld(roll, { agent: policy.address }, now) ?? whyWithheld(roll, policy.address)
+    if (spent) held.set(policy.address, spent)
     if (isShort) held.set(policy.address, policy.seat ? "its pool is at its limit" : "its one session is not free")
     return wanted.map((start, at) => ({ policy, start, turn: at + (running.get(`agent ${policy.address}`) ?? 0) }))
   })

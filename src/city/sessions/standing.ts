@@ -22,5 +22,10 @@ const CLAIMS_KEPT = 50
 export const countClaim = (draft: Draft, session: Session | undefined, id: string): void => {
   if (!session?.life || session.life.current === id) return
   const { claims, beads = [] } = session.life
-  putLife(draft, session, { claims: claims + 1, current: id, beads: [...beads, id].slice(-CLAIMS_KEPT) })
+  const claimed = [...(session.claimed ?? []), { id, at: draft.now }].slice(-CLAIMS_KEPT)
+  putLife(
+    draft,
+    { ...session, claimed },
+    { claims: claims + 1, current: id, beads: [...beads, id].slice(-CLAIMS_KEPT) },
+  )
 }

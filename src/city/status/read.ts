@@ -12,6 +12,7 @@ import { NO_CENSUS } from "../sessions/census.ts"
 import { type Roll, hostOf, readCensus, servingHosts } from "../sessions/read.ts"
 import { findSupervisor, within } from "../supervisor/launch.ts"
 import type { CityState } from "../supervisor/protocol.ts"
+import { standingHolds } from "../usage/holds.ts"
 import { type AgentStatus, agentStatuses } from "./agents.ts"
 import { configError } from "./config.ts"
 
@@ -95,7 +96,7 @@ export const readCityStatus = <R>(
       controller,
       store: found?.name,
       agents: found ? agents : agents.map((agent) => ({ ...agent, state: "unknown" })),
-      signals: signalsOf(path, served, controller),
+      signals: [...signalsOf(path, served, controller), ...standingHolds(roll, Date.now()).map(({ why }) => why)],
       notes: (roster && (yield* tried(attempt(() => permissionWarnings(roster))))) ?? [],
       unread: [...unread],
     }

@@ -8,7 +8,7 @@ import type { Judgement } from "../control/check.ts"
 import type { NewRun } from "../flow/start.ts"
 import { parseOutputs } from "../read/outputs.ts"
 import type { Claim, Result } from "./claim.ts"
-import type { Notes } from "./notes.ts"
+import type { Notes, Usage } from "./notes.ts"
 import { clip, failed, passed } from "./result.ts"
 
 /** Throw this from a handler to fail its step for good, whatever its `retry` or `check` would allow. */
@@ -44,6 +44,8 @@ export interface StepContext<Input = unknown, Outputs = Record<string, unknown>,
   readonly log: (...parts: ReadonlyArray<unknown>) => void
   /** Shows how far the step has got, as any small JSON value. */
   readonly progress: (value: Json) => void
+  /** Records one call of a model, for `gc costs` and budgets. */
+  readonly usage: (usage: Usage) => void
 }
 
 /** What the function of a map is given. */
@@ -134,6 +136,7 @@ const contextOf = (claim: Claim, around: Surroundings): StepContext => {
     canceled: root.stage === "canceled" && root.metadata[Key.timedOut] === undefined,
     log: (...parts) => around.notes().log(...parts),
     progress: (value) => around.notes().progress(value),
+    usage: (usage) => around.notes().usage(usage),
   }
   if (!item) return context
   // The list is most often one of the outputs, which each item would otherwise parse whole.

@@ -8,13 +8,45 @@ import { EventType } from "../event.ts"
 import { familyOf } from "../ledger/changes.ts"
 import type { Committer } from "../ledger/committer.ts"
 import type { Draft } from "../ledger/draft.ts"
+import { recordUsage, type Use } from "../usage.ts"
 import type { Claim } from "./claim.ts"
 import { clip } from "./result.ts"
 
 const MOST_LINES = 10_000
 const PROGRESS_CHARS = 4096
+const NAME_CHARS = 200
 /** A loop that reports on every turn costs one write in this time. */
 const FLUSH_MS = 100
+
+/** One call of a model. No token is in two of the counts. */
+export interface Usage {
+  /** With `model`, its name in `[[pricing]]`. */
+  readonly provider: string
+  readonly model: string
+  readonly inputTokens?: number | undefined
+  readonly outputTokens?: number | undefined
+  readonly cacheReadTokens?: number | undefined
+  readonly cacheCreationTokens?: number | undefined
+  /** In place of a price from the config. */
+  readonly costUsd?: number | undefined
+}
+
+const useOf = (usage: Usage): Use => {
+  const { provider, model, costUsd: usd } = usage
+  const {
+    inputTokens: input = 0,
+    outputTokens: output = 0,
+    cacheReadTokens: cacheRead = 0,
+    cacheCreationTokens: cacheCreation = 0,
+  } = usage
+  if (![provider, model].every((name) => typeof name === "string" && name !== "" && name.length <= NAME_CHARS))
+    throw new Refusal("invalid_argument", `Usage needs a provider and a model, each of 1 to ${NAME_CHARS} characters.`)
+  if (![input, output, cacheRead, cacheCreation].every((count) => Number.isSafeInteger(count) && count >= 0))
+    throw new Refusal("invalid_argument", "A count of tokens must be a whole number, and not negative.")
+  if (usd !== undefined && !(Number.isFinite(usd) && usd >= 0))
+    throw new Refusal("invalid_argument", "costUsd must be a number, and not negative.")
+  return { provider, model, calls: 1, input, output, cacheRead, cacheCreation, usd }
+}
 
 export class Notes {
   private readonly committer: Committer
@@ -46,6 +78,14 @@ export class Notes {
     if (this.ended) return
     this.latest = text
     if (!this.cancelRest) this.flush()
+  }
+
+  /** What was spent counts even if the step has timed out, or passed to another worker. */
+  usage(usage: Usage): void {
+    const { bead } = this.claim
+    const use = useOf(usage)
+    const write = (draft: Draft): void => recordUsage(draft, [{ use, at: draft.now, bead, agent: "" }])
+    this.committer.submit(bead.holder!, write, familyOf(bead)).catch(() => {})
   }
 
   /** Called before the result is submitted, so that the notes come first. */

@@ -17,6 +17,7 @@ import {
   textMap,
   texts,
 } from "./field.ts"
+import { budgetKeys } from "./usage.ts"
 
 const scope: Field = about(
   "Whether it serves the city or each rig. By default, an imported one serves both.",
@@ -65,6 +66,7 @@ const PATCHABLE: Fields = {
   nudge: about("What is typed into a session once it is ready.", text),
   pre_start: about("Commands to run before a session starts.", texts),
   depends_on: about("Agents that must start before it.", texts),
+  ...budgetKeys("budget", "it may use in a day"),
   session: oneOf("acp", "tmux"),
   lifecycle: oneOf("one_shot"),
   wake_mode: wakeMode,

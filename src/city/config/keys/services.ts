@@ -7,7 +7,6 @@ import {
   duration,
   each,
   noEffect,
-  number,
   oneOf,
   required,
   table,
@@ -16,10 +15,10 @@ import {
   textMap,
   texts,
 } from "./field.ts"
+import { PRICING, USAGE } from "./usage.ts"
 
 const NO_SERVER = "gc runs no HTTP server"
 const NO_GITHUB = "gc does not watch GitHub"
-const NO_COSTS = "gc does not record usage or costs"
 
 const name = required(text)
 const publication = table({
@@ -66,15 +65,7 @@ export const SERVICES: Fields = {
       }),
     }),
   }),
-  ...noEffect(NO_COSTS, {
-    pricing: tables({
-      ...each("provider model", name),
-      last_verified: text,
-      tier: table(
-        each("prompt_usd_per_1m completion_usd_per_1m cache_read_usd_per_1m cache_creation_usd_per_1m", number),
-      ),
-    }),
-  }),
+  ...PRICING,
 }
 
 const MONITOR: Fields = {
@@ -104,7 +95,7 @@ export const CITY_SERVICES: Fields = {
     extmsg: table({ default_route: tables({ ...each("provider agent", name), account_id: text }) }),
   }),
   ...noEffect(NO_GITHUB, { github: table({ pr_monitor: tables(MONITOR) }) }),
-  ...noEffect(NO_COSTS, { usage: table({ provider: text }) }),
+  ...USAGE,
   ...noEffect("gc has no convergence loops. Use a step's check", {
     convergence: table(each("max_per_agent max_total", count)),
   }),
