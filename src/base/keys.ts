@@ -19,6 +19,8 @@ export const Key = {
   requiredArtifact: "gc.required_artifact",
   requiredArtifacts: "gc.required_artifacts",
   workDir: "gc.work_dir",
+  /** How long an agent may hold the step. */
+  deadline: "gc.deadline",
   checkHoldExitCode: "gc.check_hold_exit_code",
 
   // What a bead is.

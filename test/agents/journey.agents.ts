@@ -6,7 +6,7 @@ import { promisify } from "node:util"
 import { stringify } from "smol-toml"
 import { beforeAll, describe, expect, it, onTestFinished, vi } from "vitest"
 import { GC, makeDirectory } from "../support/city.ts"
-import { type Reply, startModel } from "./model.ts"
+import { type Reply, startModel, USED } from "./model.ts"
 import { install, type Program, PROGRAMS } from "./programs.ts"
 
 const MCP_SERVER = `#!/usr/bin/env node
@@ -141,6 +141,19 @@ describe.each(PROGRAMS)("$name", (program) => {
     await gc("session", "submit", id!, "Are you back?")
     await heard("Are you back?")
     expect(requests.at(-1)).toContain("Put the kettle on.")
+
+    expect(await gc("session", "logs", id!)).toContain("[user] Are you back?")
+    await soon(async () => {
+      const { rows, total } = JSON.parse(await gc("costs", "--json")) as { rows: Array<object>; total: object }
+      const { length } = requests
+      expect(rows).toContainEqual(expect.objectContaining({ run: made.id, invocations: 1 }))
+      expect(total).toMatchObject({
+        invocations: length,
+        input_tokens: length * USED.input,
+        cache_read_tokens: length * USED.cacheRead,
+        output_tokens: length * USED.output,
+      })
+    })
 
     replies.push(() => ({ run: "gc hook run -- version" }))
     await gc("session", "submit", id!, "Overstep.")

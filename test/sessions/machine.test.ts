@@ -1,11 +1,12 @@
 import fc from "fast-check"
 import { describe, expect, it } from "vitest"
 import { NO_CENSUS } from "../../src/city/sessions/census.ts"
-import { decide, type Facts, type Sight } from "../../src/city/sessions/machine.ts"
+import { decide } from "../../src/city/sessions/machine.ts"
 import type { Session } from "../../src/city/sessions/record.ts"
 import type { Policy, Rules } from "../../src/city/sessions/rules.ts"
 import { vacancy } from "../../src/city/sessions/seats.ts"
 import { staff } from "../../src/city/sessions/staffing.ts"
+import type { Facts, Sight } from "../../src/city/sessions/turn.ts"
 
 const NOW = 100_000_000
 const SEEDED = { seed: 6, numRuns: 2000 }
@@ -28,6 +29,8 @@ const policy = (address: string, more: Partial<Policy> = {}): Policy => ({
   maxAgeMs: 3_600_000,
   jitterMs: 0,
   drainMs: 300_000,
+  deadlineMs: Infinity,
+  deadlineGraceMs: 300_000,
   ...more,
 })
 

@@ -10,7 +10,20 @@ import { Section } from "./section.ts"
 import { Settings } from "./settings.ts"
 
 const IMPLICIT = Section.of("implicit", { default_sling_formula: "mol-do-work" })
-const INHERITED = { provider: "provider", upstream: "upstream", default_sling_formula: "default_sling_formula" }
+const INHERITED = {
+  provider: "provider",
+  upstream: "upstream",
+  default_sling_formula: "default_sling_formula",
+  fallback_provider: "fallback_provider",
+  quota_wait: "quota_wait",
+  step_deadline: "step_deadline",
+  step_deadline_grace: "step_deadline_grace",
+}
+/** What an agent says about its own provider, which would be wrong for another. */
+const OF_ITS_PROVIDER = /^(args|option_defaults|upstream|resume_command|prompt_(mode|flag)|ready_.*|.*_patterns?)$/
+
+const forAnyProvider = (layer: Section): Section =>
+  layer.select(Object.fromEntries(layer.keys.filter((key) => !OF_ITS_PROVIDER.test(key)).map((key) => [key, key])))
 
 /** What an agent's directory may hold in place of a key that names a file, best first. */
 export const CONVENTIONS = {
@@ -60,28 +73,42 @@ export class Agent {
   readonly settings: Settings
   readonly definition: Definition
   readonly #composition: Composition
+  readonly #patches: ReadonlyArray<AgentPatch>
+  #standIn: Agent | undefined
 
-  constructor(definition: Definition, patches: ReadonlyArray<AgentPatch>, composition: Composition) {
+  constructor(definition: Definition, patches: ReadonlyArray<AgentPatch>, composition: Composition, standIn?: string) {
     const own = patches.filter(({ targets }) => targets(definition))
     const withGlobals = packsServing(composition, definition.rig).filter(({ config }) => config.has("global"))
     this.definition = definition
     this.#composition = composition
+    this.#patches = own
     this.name = definition.name
     this.dir =
       own.findLast(({ key, table }) => key === "agent" && table.has("dir"))?.table.text("dir") ?? definition.dir
     this.binding = definition.binding
     this.address = addressOf(this.dir, this.binding, this.name)
     this.isImplicit = definition.isImplicit ?? false
-    this.settings = new Settings([
+    const layers = [
       ...(this.isImplicit ? [IMPLICIT] : []),
       ...defaultsFor(composition, definition.pack),
       definition.table,
       ...own.flatMap(layersOf),
       ...new Map(withGlobals.map((pack) => [pack.path, globalsOf(pack)])).values(),
-    ])
+    ]
+    this.settings = new Settings(
+      standIn ? [...layers.map(forAnyProvider), Section.of("fallback_provider", { provider: standIn })] : layers,
+    )
     this.isPool = this.settings.integer("max_active_sessions") !== 1
     this.suspended = this.settings.boolean("suspended") ?? false
     this.defaultFormula = this.settings.text("default_sling_formula") || undefined
+  }
+
+  /** The same agent on another provider, or with none itself. */
+  on(provider: string | undefined): Agent {
+    if (provider === undefined) return this
+    if (this.#standIn?.provider !== provider)
+      this.#standIn = new Agent(this.definition, this.#patches, this.#composition, provider)
+    return this.#standIn!
   }
 
   /** The directory of the pack that defines it, or the city's. */

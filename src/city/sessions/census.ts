@@ -8,7 +8,11 @@ import type { Trouble } from "./trouble.ts"
 
 export const CENSUS = "gc:census"
 
+/** By provider: when its quota is expected back. */
+export type Outages = Readonly<Record<string, number>>
+
 export interface Census extends Holding {
+  readonly outages?: Outages | undefined
   /** Counts the sessions that were made or started. */
   readonly version: number
   readonly ids: ReadonlyArray<string>

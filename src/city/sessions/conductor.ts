@@ -16,18 +16,20 @@ import { absenceWatcher, stopStrays } from "./absence.ts"
 import { alert } from "./alert.ts"
 import { censusOf, setTrouble, takeTurn, troubleOf } from "./census.ts"
 import { readWork, type Work } from "./demand.ts"
+import { standInFor } from "./failover.ts"
 import { awaitExit, perform, start, type Subject } from "./jobs.ts"
 import { beginLife } from "./lifecycle.ts"
-import { decide, markOf, type Notes } from "./machine.ts"
+import { decide } from "./machine.ts"
 import { isProbed, prober } from "./probes.ts"
 import { readCensus, type Roll } from "./read.ts"
 import { traceHolds, traceMove, traceStart } from "./reasons.ts"
 import { getSession, namesOf, type Session } from "./record.ts"
 import { openSession } from "./seats.ts"
 import { type Duty, isNameless, staff, type Staffing, type Start } from "./staffing.ts"
-import { agentAt, type Services, type Stage } from "./stage.ts"
+import { agentAt, agentIn, type Services, type Stage } from "./stage.ts"
 import { tracerFor } from "./trace.ts"
 import { describeTrouble } from "./trouble.ts"
+import { markOf, type Notes } from "./turn.ts"
 import { settleWaits } from "./waits.ts"
 
 export interface Conductor {
@@ -100,15 +102,16 @@ export const conduct = (
         (runtime) => ({ stage, session, runtime, notes: notesOf(session), now }),
       )
 
-    const readyMsOf = ({ template, life }: Session): number => {
+    const readyMsOf = (session: Session): number => {
+      const { life } = session
       const { roster } = stage.config()
-      const agent = life && life.readyAt === undefined ? agentAt(roster, template) : undefined
+      const agent = life && life.readyAt === undefined ? agentIn(roster, session) : undefined
       const screen = agent && screenOf(roster, agent)
       return screen ? Math.max(screen.readyDelayMs, screen.hasPrompt ? PROMPT_MS : 0) : 0
     }
 
     /** Gives when to consider it again. */
-    const tend = (session: Session, staffing: Staffing, work: Work) =>
+    const tend = (session: Session, staffing: Staffing, work: Work, { outages }: Roll) =>
       Effect.gen(function* () {
         const { rules } = stage.config()
         const { id, alias, life } = session
@@ -136,6 +139,8 @@ export const conduct = (
           notes,
           crowded,
           readyMs: readyMsOf(session),
+          outages,
+          timings: work.timings,
         }
         const { move, until } = decide(session, facts)
         if (move) traceMove(tracer, session, move, facts)
@@ -158,11 +163,13 @@ export const conduct = (
           if (isCurrent.includes(false) || !takeTurn(draft, roll.version)) return []
           const nextId = ids(draft)
           return starts.map(({ session, trigger }, at) => {
-            const { fingerprint, resumes } = rules.agents.get(session.template)!
+            const policy = rules.agents.get(session.template)!
+            const { fingerprint, resumes } = policy
             const life = {
               host: stage.host,
               runtime: runtimes[at]!,
               fingerprint,
+              standIn: standInFor(policy, roll.outages, draft.now),
               trigger: trigger && !isNameless(trigger) ? trigger : undefined,
             }
             return beginLife(draft, session.id ? session : openSession(draft, nextId(), session), life, resumes)
@@ -223,7 +230,7 @@ export const conduct = (
         if (job?.kind === "start" && session.life?.ending) yield* Fiber.interruptFork(job.fiber)
         const isOurs = (session.life?.host ?? stage.host) === stage.host
         if (isOurs && !job && !starts.some((one) => one.session === session))
-          times.push(yield* tend(session, staffing, work))
+          times.push(yield* tend(session, staffing, work, roll))
       }
       const alive = new Set(sessions.filter(({ life }) => life).map(lifeKey))
       for (const key of lives.keys()) if (!alive.has(key)) lives.delete(key)

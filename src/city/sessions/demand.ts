@@ -1,5 +1,6 @@
 // The work that waits for a city's agents. It is what `gc hook` would offer them, read for all of them at once.
 import * as Effect from "effect/Effect"
+import { parseDuration } from "../../base/duration.ts"
 import type { GcError } from "../../base/errors.ts"
 import { Key } from "../../base/keys.ts"
 import type { Bead } from "../../engine/bead.ts"
@@ -13,7 +14,16 @@ import { addressableSeats, type Demand } from "./staffing.ts"
 
 type Read<A> = Effect.Effect<A, GcError, Store>
 
+/** Of a bead in progress. */
+export interface Timing {
+  readonly startedAt: number
+  /** Its own deadline, which beats its agent's. */
+  readonly limitMs: number | undefined
+}
+
 export interface Work extends Demand {
+  /** By bead. */
+  readonly timings: ReadonlyMap<string, Timing>
   /** By assignee: when a bead that it has claimed was last written to. */
   readonly touchedAt: ReadonlyMap<string, number>
   /** When the first deferred bead becomes ready. */
@@ -25,6 +35,11 @@ const PAGE = 100
 
 const routeOf = ({ metadata }: Bead): string => metadata[Key.routedTo] ?? ""
 const assigneeOf = ({ assignee }: Bead): string => assignee
+
+const timingOf = ({ details, metadata }: Bead): Timing => ({
+  startedAt: details.startedAt ?? 0,
+  limitMs: parseDuration(metadata[Key.deadline] ?? "") || undefined,
+})
 
 const idsBy = (beads: ReadonlyArray<Bead>, keyOf: (bead: Bead) => string): Map<string, Array<string>> => {
   const groups = new Map<string, Array<string>>()
@@ -81,6 +96,7 @@ export const readWork = (rules: Rules, sessions: ReadonlyArray<Session>): Read<W
       ready: idsBy([...assigned, ...taken("open")], assigneeOf),
       claimed: idsBy(held, assigneeOf),
       touchedAt: new Map(held.toSorted((a, b) => a.updatedAt - b.updatedAt).map((b) => [b.assignee, b.updatedAt])),
+      timings: new Map(claimed.map((bead) => [bead.id, timingOf(bead)])),
       until,
     }
   })

@@ -6,19 +6,20 @@ import { commit } from "../../engine/ledger.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
 import { type Launch, planLaunch, screenOf, secretsOf, workDirOf } from "../launch/index.ts"
 import { redact, secretsIn } from "../../base/secrets.ts"
+import { resetTimeIn } from "../providers/reset.ts"
 import type { RuntimeError, RuntimeService, Session as Process } from "../runtime/service.ts"
 import { pruneWorkerDir } from "../worktrees/index.ts"
 import { alert } from "./alert.ts"
 import { assignedTo } from "./demand.ts"
 import { beginEnding, closeSession, endLife, SET_ASIDE, setProven, willClose } from "./lifecycle.ts"
 import { lineageOf } from "./lineage.ts"
-import { markOf, type Move, type Notes, type Sight } from "./machine.ts"
-import { endNudge, markSent } from "./nudges.ts"
+import { endNudge, enqueueNudge, markSent } from "./nudges.ts"
 import { runHook } from "./probes.ts"
 import { readCensus } from "./read.ts"
 import { announce, getSession, type Letter, putLife, putSession, type Session, SessionEvent } from "./record.ts"
 import type { Duty } from "./staffing.ts"
-import { agentAt, seatOf, type Services, type Stage } from "./stage.ts"
+import { agentAt, agentIn, seatOf, type Services, type Stage } from "./stage.ts"
+import { markOf, type Move, type Notes, type Sight } from "./turn.ts"
 
 type Job = Effect.Effect<unknown, GcError | RuntimeError, Services>
 
@@ -37,7 +38,7 @@ const REMINDER = "You have work waiting. Take it with: gc hook --claim --json"
 
 const processOf = ({ name, life }: Session): Process => ({ name, incarnation: life!.incarnation! })
 
-const agentOf = ({ stage, session }: Subject) => agentAt(stage.config().roster, session.template)
+const agentOf = ({ stage, session }: Subject) => agentIn(stage.config().roster, session)
 
 const screenFor = (subject: Subject) => {
   const agent = agentOf(subject)
@@ -202,6 +203,8 @@ const look = (subject: Subject): Job =>
     )
     if (seen.state === "gone") return yield* awaitExit(subject)
     const at = subject.now()
+    const screen = text._tag === "Right" ? text.right : undefined
+    const reading = (screen !== undefined && screenFor(subject)?.read(screen)) || ({ kind: "unknown" } as const)
     const sight: Sight =
       seen.state === "unknown"
         ? { ...seen, at }
@@ -209,7 +212,8 @@ const look = (subject: Subject): Job =>
             state: "running",
             at,
             activeAt: (activeAt._tag === "Right" && activeAt.right?.getTime()) || 0,
-            reading: (text._tag === "Right" && screenFor(subject)?.read(text.right)) || { kind: "unknown" },
+            reading,
+            resetsAt: reading.kind === "blocked" ? resetTimeIn(screen!, at) : undefined,
           }
     if (notes.sight?.state !== "gone") notes.sight = sight
     return undefined
@@ -298,7 +302,8 @@ export const perform = (session: Session, move: Move, duty: Duty, subject: Effec
       return unlessChanged(session, (draft) => endNudge(draft, move.letter.id, move.fate, move.reason))
     case "note":
       return unlessChanged(session, (draft) => {
-        putLife(draft, session, move.change)
+        const changed = putLife(draft, session, move.change)
+        if (move.nudge) enqueueNudge(draft, changed, { ...move.nudge, mode: "immediate" })
         if (move.event) announce(draft, move.event, session, move.reason)
       })
     case "end":

@@ -27,15 +27,18 @@ export const BRIEF_LIFE_MS = 10_000
 export const beginLife = (
   draft: Draft,
   session: Session,
-  life: Pick<Life, "host" | "runtime" | "fingerprint" | "trigger">,
+  life: Pick<Life, "host" | "runtime" | "fingerprint" | "trigger" | "standIn">,
   resumes: boolean,
 ): Session =>
   putSession(draft, {
     ...session,
     epoch: session.epoch + 1,
     wake: undefined,
-    // A provider keeps a conversation on the machine where it took place.
-    conversation: resumes && session.ended?.host === life.host ? session.conversation : undefined,
+    // A provider keeps a conversation on the machine where it took place, and no other provider has it.
+    conversation:
+      resumes && session.ended?.host === life.host && session.ended.standIn === life.standIn
+        ? session.conversation
+        : undefined,
     life: { ...life, startedAt: draft.now, claims: 0 },
   })
 
@@ -46,7 +49,8 @@ export const setProven = (draft: Draft, agent: string, isProven: boolean): void 
 
 /** From now on the session can claim nothing. A later request changes what comes next, unless that is a close. */
 export const beginEnding = (draft: Draft, session: Session, ending: Ending): Session => {
-  const earlier = session.life?.ending
+  const [earlier, { outage }] = [session.life?.ending, ending]
+  if (outage) changeCensus(draft, ({ outages }) => ({ outages: { ...outages, [outage.provider]: outage.until } }))
   return earlier?.next === "close" ? session : putLife(draft, session, { ending: { ...earlier, ...ending } })
 }
 
@@ -144,9 +148,11 @@ export const endLife = (
   assigned: ReadonlyArray<string>,
   patience: Patience,
 ): Array<string> => {
+  const { life, epoch: latest } = getSession(draft, id)
+  if (!life?.ending || latest !== epoch) return []
+  // A warning that never arrived is not for its successor.
+  if (life.warned) endNudge(draft, life.warned.nudge, "dead", "its session was stopped")
   const session = getSession(draft, id)
-  const { life } = session
-  if (!life?.ending || session.epoch !== epoch) return []
   const { ending } = life
   const { reason, next, failed = false } = ending
   announce(draft, ending.event ?? (failed ? SessionEvent.crashed : SessionEvent.stopped), session, reason)
@@ -159,7 +165,7 @@ export const endLife = (
     life: undefined,
     wake: session.wake || next === "restart" || next === "fresh",
     conversation: forgets ? undefined : session.conversation,
-    ended: { reason, failed, at: draft.now, host: life.host },
+    ended: { reason, failed, at: draft.now, host: life.host, standIn: life.standIn },
     past: pastWith(session, life, draft.now),
   })
   if (willClose(asleep, ending)) closeSession(draft, asleep, assigned, reason)

@@ -2,91 +2,30 @@
 // It is a pure function. Each rule that waits for a time says so, which is how nothing has to tick.
 import { formatDuration } from "../../base/duration.ts"
 import { scatter } from "../../base/ids.ts"
-import type { Reading } from "../launch/index.ts"
-import { BRIEF_LIFE_MS, isExpected } from "./lifecycle.ts"
-import { type Fate, NUDGE_LIFE_MS } from "./nudges.ts"
-import { type Drain, type Ending, type Letter, type Life, type Session, SessionEvent } from "./record.ts"
-import type { Policy, Rules } from "./rules.ts"
-import { type Duty, isNameless } from "./staffing.ts"
+import { overdue } from "./deadline.ts"
+import { failover, mayReturn } from "./failover.ts"
+import { isExpected } from "./lifecycle.ts"
+import { NUDGE_LIFE_MS } from "./nudges.ts"
+import { type Drain, type Session, SessionEvent } from "./record.ts"
+import { isNameless } from "./staffing.ts"
+import {
+  afterQuiet,
+  betweenTurns,
+  end,
+  type Facts,
+  isAtPrompt,
+  isFresh,
+  keepWatch,
+  LOOK,
+  markOf,
+  type Move,
+  type Rule,
+  SECOND,
+  TIMES,
+  type Turn,
+} from "./turn.ts"
 
-export type Sight = { readonly at: number } & (
-  | { readonly state: "running"; readonly activeAt: number; readonly reading: Reading }
-  | { readonly state: "gone"; readonly code: number | undefined; readonly lastWords: string }
-  | { readonly state: "unknown"; readonly reason: string }
-)
-
-/** What is remembered of a life only while this process runs. Losing it costs a look, or a second reminder. */
-export interface Notes {
-  sight?: Sight
-  /** When it was last told of work, what was waiting then, and how many times in a row. */
-  told?: { readonly at: number; readonly ids: ReadonlyArray<string>; readonly mark: string; readonly count: number }
-  /** When it was last known to be at work without a word. */
-  stirredAt: number
-  /** Its mark at that time. */
-  mark?: string
-}
-
-export interface Facts {
-  readonly now: number
-  readonly rules: Rules
-  /** Absent if its agent, or its name, has left the config. */
-  readonly policy: Policy | undefined
-  readonly duty: Duty
-  readonly notes: Readonly<Notes>
-  /** Another session is waiting for its place. */
-  readonly crowded: boolean
-  /** How long its program takes to be ready, if its screen does not say so sooner. */
-  readonly readyMs: number
-}
-
-export type Move =
-  | { readonly kind: "look" | "adopt" | "stop" | "greet" | "escalate" }
-  | { readonly kind: "remind"; readonly again: boolean }
-  | { readonly kind: "deliver"; readonly letter: Letter }
-  | { readonly kind: "giveUp"; readonly letter: Letter; readonly fate: Fate; readonly reason: string }
-  | { readonly kind: "note"; readonly change: Partial<Life>; readonly event?: string; readonly reason: string }
-  | { readonly kind: "end"; readonly ending: Ending }
-  | { readonly kind: "close"; readonly reason: string }
-
-const SECOND = 1000
-const TIMES = {
-  /** A sight older than this is no ground for typing or stopping. */
-  fresh: SECOND,
-  /** The silence that shows a session to be between two turns. */
-  pause: 10 * SECOND,
-  /** How long a pool's session waits for more work. */
-  linger: 60 * SECOND,
-  /** After this, a nudge that waits for a turn to end is typed anyway. */
-  busy: 300 * SECOND,
-  /** After this, whoever began to send a nudge must have died. */
-  sending: 30 * SECOND,
-  escalate: 300 * SECOND,
-  brief: BRIEF_LIFE_MS,
-  /** A life shorter than this has failed if it leaves behind the very work that it was started for. */
-  earnest: 300 * SECOND,
-  /** How long a session whose screen does not show its prompt may keep a place that another needs. */
-  crowd: 30 * SECOND,
-  /** A quota or a login may be good again, and the screen would not say so. */
-  retry: 1800 * SECOND,
-} as const
 const MOST_REMINDERS = 2
-
-const LOOK: Move = { kind: "look" }
-const end = (reason: string, next: Ending["next"], more: Partial<Ending> = {}): Move => ({
-  kind: "end",
-  ending: { reason, next, ...more },
-})
-
-/** Changes whenever the session takes or finishes work. */
-export const markOf = (life: Life, { claimed }: Duty): string => `${life.claims}:${claimed.length}`
-
-interface Turn extends Facts {
-  readonly session: Session
-  readonly life: Life
-  readonly sight: Sight | undefined
-  /** Whether a time has come. If not, the session is considered again when it does. */
-  readonly due: (time: number) => boolean
-}
 
 /** How a life that ends by itself has gone. One that ends at once, again and again, must not become a storm. */
 const departure = (
@@ -112,40 +51,6 @@ const departure = (
   const said = failed ? `${reason} without doing its work` : reason
   return end(said, next, { failed, fruitful, paced: duty.kept && !fruitful, event: SessionEvent.stopped })
 }
-
-const lastStir = ({ life, session, notes, sight }: Turn): number =>
-  Math.max(
-    life.startedAt,
-    session.lastNudgeAt ?? 0,
-    notes.stirredAt,
-    notes.told?.at ?? 0,
-    sight?.state !== "running" ? 0 : sight.reading.kind === "busy" ? sight.at : sight.activeAt,
-  )
-
-const isAtPrompt = ({ sight }: Turn): boolean => sight?.state === "running" && sight.reading.kind === "ready"
-
-const isFresh = ({ sight, now }: Turn): boolean => sight !== undefined && now - sight.at < TIMES.fresh
-
-/** The move, once a look has shown that nothing has stirred for this long. */
-const afterQuiet = (turn: Turn, millis: number, move: Move): Move | undefined => {
-  const at = Math.max(lastStir(turn) + Math.max(millis, TIMES.fresh), turn.life.heldUntil ?? 0)
-  return !turn.due(at) ? undefined : isFresh(turn) ? move : LOOK
-}
-
-/** Looks often just after `since`, and ever less often from then on. */
-const keepWatch = ({ sight, due }: Turn, since: number, least: number, most: number): Move | undefined => {
-  const seen = Math.max(sight?.at ?? 0, since)
-  return due(seen + Math.min(Math.max((seen - since) / 2, least), most)) ? LOOK : undefined
-}
-
-/** The move, once a look has shown that typing would not cut into a turn. */
-const betweenTurns = (turn: Turn, since: number, move: Move): Move | undefined => {
-  if (turn.sight?.state === "running" && turn.sight.reading.kind === "busy")
-    return keepWatch(turn, since, SECOND / 4, 5 * SECOND)
-  return isFresh(turn) ? move : LOOK
-}
-
-type Rule = (turn: Turn) => Move | undefined
 
 /** A runtime that does not answer says nothing about the agent, so nothing is done on its word. */
 const uncertainty: Rule = (turn) => {
@@ -188,9 +93,11 @@ const mail: Rule = (turn) => {
   return waiting[0] && betweenTurns(turn, waiting[0].at, { kind: "deliver", letter: waiting[0] })
 }
 
-const drainFor = ({ duty, policy, life, session, due }: Turn): Drain["cause"] | undefined => {
+const drainFor = (turn: Turn): Drain["cause"] | undefined => {
+  const { duty, policy, life, session, due } = turn
   if (!policy || policy.suspension) return "suspended"
   if (life.fingerprint !== policy.fingerprint || duty.surplus) return "config"
+  if (mayReturn(turn)) return "quota"
   const old = life.startedAt + policy.maxAgeMs + policy.jitterMs * scatter(`${session.id}#${session.epoch}`)
   return due(Math.max(old, life.heldUntil ?? 0)) ? "age" : undefined
 }
@@ -200,6 +107,7 @@ const DRAINS: Readonly<Record<Drain["cause"], string>> = {
   suspended: "its agent is suspended or gone",
   config: "its config has changed",
   age: "it reached its maximum age",
+  quota: "its own provider's quota should be back",
 }
 
 /** A draining session is given no new work. It is stopped when it says it is done, or at a safe point. */
@@ -211,7 +119,7 @@ const draining: Rule = (turn) => {
       ? { kind: "note", change: { drain: { cause, since: now } }, event: SessionEvent.draining, reason: DRAINS[cause] }
       : { kind: "note", change: { drain: undefined }, event: SessionEvent.undrained, reason: "it is wanted again" }
   if (!life.drain) return undefined
-  const isRenewal = cause === "config" || cause === "age"
+  const isRenewal = cause === "config" || cause === "age" || cause === "quota"
   const next = !policy ? "close" : isRenewal && session.origin !== "pool" ? "restart" : "rest"
   const stop = end(DRAINS[life.drain.cause], next, cause === "age" ? { event: SessionEvent.maxAgeKilled } : {})
   const since = Math.max(life.drain.since, session.lastNudgeAt ?? 0)
@@ -222,9 +130,12 @@ const draining: Rule = (turn) => {
       : duty.claimed.length > 0
         ? undefined
         : afterQuiet(turn, TIMES.pause, stop)
-  // A renewal never cuts work short. A named session keeps its work, so for it the end of a turn is safe too.
+  // A renewal never cuts work short. A named session keeps its work, so for it the end of a turn is safe too,
+  // unless it is to change its provider and so lose its conversation.
   if (duty.claimed.length === 0) return afterQuiet(turn, TIMES.pause, stop)
-  return session.origin !== "pool" && isAtPrompt(turn) ? afterQuiet(turn, TIMES.pause, stop) : undefined
+  return session.origin !== "pool" && cause !== "quota" && isAtPrompt(turn)
+    ? afterQuiet(turn, TIMES.pause, stop)
+    : undefined
 }
 
 const leaving: Rule = (turn) => {
@@ -299,7 +210,7 @@ const whileAlive: Rule = (turn) => {
   }
   const doubt = uncertainty(turn)
   if (doubt || life.unknown !== undefined) return doubt
-  const block = blockage(turn)
+  const block = first(turn, failover, overdue, blockage)
   // Nothing is typed at a dialog, where it would be taken for an answer.
   if (block || life.blocked) return block ?? draining(turn)
   if (life.readyAt === undefined) return first(turn, draining, leaving, readiness)

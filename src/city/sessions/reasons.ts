@@ -1,9 +1,9 @@
 // The state machine's decisions in words, for the trace.
 import type { Json } from "../../base/json.ts"
-import type { Facts, Move } from "./machine.ts"
 import type { Session } from "./record.ts"
 import type { Staffing, Start } from "./staffing.ts"
 import type { Tracer } from "./trace.ts"
+import type { Facts, Move } from "./turn.ts"
 
 /** These follow from another move, or only gather facts. */
 const ROUTINE: ReadonlyArray<string> = ["look", "greet", "stop"]

@@ -34,11 +34,13 @@ export interface Ending {
   /** For a while, none of its agent's sessions is started only to be kept running. */
   readonly paced?: boolean | undefined
   readonly graceMs?: number | undefined
+  /** Its provider has run out of quota. */
+  readonly outage?: { readonly provider: string; readonly until: number } | undefined
 }
 
 export interface Drain {
   /** `operator` is a person's request, which holds whatever the config says. */
-  readonly cause: "operator" | "suspended" | "config" | "age"
+  readonly cause: "operator" | "suspended" | "config" | "age" | "quota"
   readonly since: number
 }
 
@@ -69,6 +71,10 @@ export interface Life {
   readonly unknown?: string | undefined
   /** Until then, neither silence nor age ends it. */
   readonly heldUntil?: number | undefined
+  /** The provider that it runs on while its agent's own is out of quota. */
+  readonly standIn?: string | undefined
+  /** It has been told that a bead is past its deadline. */
+  readonly warned?: { readonly bead: string; readonly at: number; readonly nudge: string } | undefined
 }
 
 /** What is kept of a life that is over. */
@@ -138,6 +144,7 @@ export interface Session extends Identity {
     readonly failed: boolean
     readonly at: number
     readonly host: string
+    readonly standIn?: string | undefined
   }
   /** Its latest lives, oldest first. */
   readonly past?: ReadonlyArray<PastLife> | undefined

@@ -27,6 +27,11 @@ export interface Policy {
   readonly maxAgeMs: number
   readonly jitterMs: number
   readonly drainMs: number
+  /** How long it may hold a step, and how much longer once it has been told. */
+  readonly deadlineMs: number
+  readonly deadlineGraceMs: number
+  /** Providers, and how long a quota is taken to be out if the screen does not say. */
+  readonly failover?: { readonly from: string; readonly to: string; readonly waitMs: number } | undefined
 }
 
 export interface Rules extends Patience {
@@ -62,6 +67,11 @@ const sleepAfter = (roster: Roster, agent: Agent, resumes: boolean): number => {
   return durationOf(agent.settings, "sleep_after_idle") ?? durationOf(shared.within("session_sleep"), kind) ?? Infinity
 }
 
+const failoverOf = ({ settings, provider: from }: Agent): Policy["failover"] => {
+  const [to, waitMs] = [settings.text("fallback_provider"), durationOf(settings, "quota_wait") ?? 60 * MINUTE]
+  return from && to && to !== from && !settings.text("start_command") ? { from, to, waitMs } : undefined
+}
+
 const policyOf = (roster: Roster, agent: Agent, seats: ReadonlyArray<NamedSeat>, fingerprint: string): Policy => {
   const { settings, address } = agent
   const rig = rigOf(roster.city, agent)
@@ -84,6 +94,9 @@ const policyOf = (roster: Roster, agent: Agent, seats: ReadonlyArray<NamedSeat>,
     maxAgeMs: durationOf(settings, "max_session_age") || Infinity,
     jitterMs: durationOf(settings, "max_session_age_jitter") ?? 0,
     drainMs: durationOf(settings, "drain_timeout") ?? 5 * MINUTE,
+    deadlineMs: durationOf(settings, "step_deadline") ?? Infinity,
+    deadlineGraceMs: durationOf(settings, "step_deadline_grace") ?? 5 * MINUTE,
+    failover: failoverOf(agent),
   }
 }
 

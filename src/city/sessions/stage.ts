@@ -33,6 +33,10 @@ export interface Stage {
 export const agentAt = ({ agents }: Roster, address: string): Agent | undefined =>
   agents.find((agent) => agent.address === address)
 
+/** As this life runs it. */
+export const agentIn = (roster: Roster, { template, life }: Session): Agent | undefined =>
+  agentAt(roster, template)?.on(life?.standIn)
+
 export const seatOf = ({ id, name, alias, origin, epoch, conversation, life }: Session, store: string): Seat => ({
   id,
   name,

@@ -8,7 +8,7 @@ import type { City } from "../config/city.ts"
 import type { RuntimeError, RuntimeService, Session as Process } from "../runtime/service.ts"
 import { hostOf } from "./read.ts"
 import type { Session } from "./record.ts"
-import { agentAt, type Stage } from "./stage.ts"
+import { agentIn, type Stage } from "./stage.ts"
 
 export interface Viewer extends Pick<Stage, "runtime" | "env" | "store"> {
   readonly city: City
@@ -37,7 +37,7 @@ export const peekSession = (viewer: Viewer, session: Session, lines: number): Ef
     const { secretsOf } = yield* Effect.promise(() => import("../launch/index.ts"))
     const { city, env, store } = viewer
     const roster = yield* attempt(() => readRoster(city))
-    const agent = agentAt(roster, session.template)
+    const agent = agentIn(roster, session)
     const secrets = [...(agent ? secretsOf(roster, agent, env) : []), ...secretsIn(env, { store })]
     return redact(text, secrets).split("\n").slice(-lines).join("\n")
   })

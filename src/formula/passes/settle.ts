@@ -1,5 +1,6 @@
 // The last pass: checks what only the finished steps can show, and points each check at its script.
 import { parseDuration } from "../../base/duration.ts"
+import { Key } from "../../base/keys.ts"
 import { finish, own } from "../placeholders.ts"
 import { under } from "../report.ts"
 import { assetPath } from "../source/assets.ts"
@@ -44,6 +45,8 @@ export const settle = (context: Context, steps: Steps): Steps => {
     if (step.group) return step
     if (ids.has(step.id)) context.report.error(under(step.at, "id"), `two steps have the id "${step.id}". Rename one.`)
     ids.add(step.id)
+    const deadline = step.metadata?.[Key.deadline]
+    if (!deadline?.includes("{")) millisOf(context, step, deadline, "metadata", Key.deadline)
     return step.check ? settleCheck(context, step, step.check) : step
   })
 }

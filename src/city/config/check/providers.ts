@@ -52,6 +52,7 @@ export const checkProviders = (roster: Roster, findings: Findings): void => {
   for (const agent of roster.agents) {
     if (agent.settings.text("start_command")) continue
     checkName(agent.settings.setter("provider"), "provider")
+    checkName(agent.settings.setter("fallback_provider"), "fallback_provider")
     const provider = findings.attempt(() => resolveProvider(roster, agent.provider ?? "", agent))
     if (provider) checkSelections(provider, findings)
   }

@@ -48,7 +48,15 @@ const sessionMode = about("Whether it runs all the time, or only when there is w
 const BY_DIRECTORY = "skills and MCP servers are found in skills/ and mcp/"
 const POOL_KEYS = { drain_timeout: duration, ...each("on_boot on_death", text) }
 
+const SAFEGUARDS: Fields = {
+  fallback_provider: about("The provider to run on while its own is out of quota.", text),
+  quota_wait: about("How long a quota is taken to be out, if the screen does not say.", duration),
+  step_deadline: about("How long it may hold a step before it is nudged.", { kind: "duration", or: "off" }),
+  step_deadline_grace: about("How long after that nudge the step is taken from it.", duration),
+}
+
 const PATCHABLE: Fields = {
+  ...SAFEGUARDS,
   dir: about("The rig that it serves, which starts its address.", text),
   scope,
   suspended: about("Keeps it from taking work.", boolean),
@@ -116,6 +124,7 @@ export const agentDefaults: Field = about(
     ...each("provider default_sling_formula", text),
     append_fragments: accumulated,
     upstream: text,
+    ...SAFEGUARDS,
     ...noEffect("agents do not inherit it. Set it on each agent", { wake_mode: wakeMode }),
     ...noEffect("a model is chosen in option_defaults", { model: text }),
     ...noEffect("nothing restricts what a session may override", each("allow_overlay allow_env_override", accumulated)),
