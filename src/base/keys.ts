@@ -50,6 +50,10 @@ export const Key = {
   /** The orders that led to it, if there are several. */
   orderChain: "gc.order_chain",
 
+  /** On a molecule, the bead that it was squashed into; and on that, the molecule. */
+  digest: "gc.digest",
+  digestOf: "gc.digest_of",
+
   // A control's settings.
   maxAttempts: "gc.max_attempts",
   onExhausted: "gc.on_exhausted",

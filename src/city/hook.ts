@@ -52,7 +52,8 @@ export const claimantOf = ({ city, rig }: Place, caller: Caller, named: string |
   return { agent, names, life: caller.life, stamps: { ...caller.stamps, ...(branch && { [Key.workBranch]: branch }) } }
 }
 
-const isOnHold = ({ labels }: Bead): boolean => labels.some((label) => label === "human" || label.startsWith("hold:"))
+export const isOnHold = ({ labels }: Bead): boolean =>
+  labels.some((label) => label === "human" || label.startsWith("hold:"))
 
 export const isForAgents = (bead: Bead): boolean => bead.type !== "epic" && !isOnHold(bead)
 
@@ -108,7 +109,7 @@ export const findWork = (
   })
 
 /** Steps that their author put in one group are done by one session, which keeps its context between them. */
-const continueGroup = (draft: Draft, { runId, metadata, assignee }: Bead): Array<string> => {
+export const continueGroup = (draft: Draft, { runId, metadata, assignee }: Bead): Array<string> => {
   if (runId === null || !metadata[Key.continuationGroup]) return []
   const follows = (other: Bead): boolean =>
     other.status === "open" &&

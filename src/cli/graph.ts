@@ -34,8 +34,11 @@ const asTable = (nodes: Nodes): ReadonlyArray<string> =>
     ]),
   ])
 
+const treeLine = ({ state, bead }: GraphNode, isRepeat: boolean): string =>
+  `${ICONS[state]} ${bead.id}: ${isRepeat ? "(see above)" : oneLine(bead.title)}`
+
 /** Each bead under those that block it. What lies under a bead is drawn only once. */
-const asTree = (nodes: Nodes): ReadonlyArray<string> => {
+export const asTree = (nodes: Nodes, line: typeof treeLine = treeLine): ReadonlyArray<string> => {
   const dependents = new Map(nodes.map(({ bead }) => [bead.id, new Array<GraphNode>()]))
   for (const node of nodes) for (const id of node.blockedBy) dependents.get(id)!.push(node)
   const lines: Array<string> = []
@@ -44,9 +47,7 @@ const asTree = (nodes: Nodes): ReadonlyArray<string> => {
   const stack = tops.map((node) => ({ node, branch: "", indent: "" })).toReversed()
   for (let top = stack.pop(); top; top = stack.pop()) {
     const { node, branch, indent } = top
-    lines.push(
-      `${branch}${ICONS[node.state]} ${node.bead.id}: ${drawn.has(node) ? "(see above)" : oneLine(node.bead.title)}`,
-    )
+    lines.push(`${branch}${line(node, drawn.has(node))}`)
     if (drawn.has(node)) continue
     drawn.add(node)
     for (const [at, child] of dependents.get(node.bead.id)!.toReversed().entries()) {
@@ -57,12 +58,15 @@ const asTree = (nodes: Nodes): ReadonlyArray<string> => {
   return lines
 }
 
-const asMermaid = (nodes: Nodes): ReadonlyArray<string> => {
+export const asMermaid = (
+  nodes: Nodes,
+  caption = ({ bead }: GraphNode): string => `${bead.id}: ${bead.title}`,
+): ReadonlyArray<string> => {
   const names = new Map(nodes.map(({ bead }, at) => [bead.id, `n${at}`]))
   const label = (text: string): string => oneLine(text).replaceAll(/["#&<>`]/g, (mark) => `#${mark.charCodeAt(0)};`)
   return [
     "graph TD",
-    ...nodes.map(({ bead, state }) => `  ${names.get(bead.id)}["${label(`${bead.id}: ${bead.title}`)}"]:::${state}`),
+    ...nodes.map((node) => `  ${names.get(node.bead.id)}["${label(caption(node))}"]:::${node.state}`),
     ...nodes.flatMap(({ bead, blockedBy }) => blockedBy.map((id) => `  ${names.get(id)} --> ${names.get(bead.id)}`)),
     "  classDef closed fill:#b7e4c7,color:#000",
     "  classDef ready fill:#ffe08a,color:#000",

@@ -24,6 +24,7 @@ export const root: Command = command({
     resume: async () => (await import("./suspend.ts")).resume,
     formula: async () => (await import("./formula/index.ts")).formula,
     run: async () => (await import("./run/index.ts")).run,
+    mol: async () => (await import("./mol/index.ts")).mol,
     sling: async () => (await import("./sling.ts")).sling,
     prime: async () => (await import("./prime.ts")).prime,
     hook: async () => (await import("./hook/index.ts")).hook,

@@ -20,6 +20,8 @@ export interface CookOptions {
   readonly title?: string | undefined
   readonly metadata: Metadata
   readonly dryRun?: boolean | undefined
+  /** More for the commit that makes it. */
+  readonly alongside?: (draft: Draft, root: Bead) => unknown
 }
 
 export interface Cooked {
@@ -49,7 +51,7 @@ const repeated = (draft: Draft, { bundle, vars, form }: Prepared, bead: Bead): B
 export const cook = (
   place: Place | undefined,
   prepared: Prepared,
-  { attach, title, metadata, dryRun = false }: CookOptions,
+  { attach, title, metadata, dryRun = false, alongside }: CookOptions,
 ): Effect.Effect<Cooked, GcError, Ledger> => {
   const ids = idSource(prefixOf(place))
   return commitUnless(dryRun, (draft) => {
@@ -59,6 +61,7 @@ export const cook = (
     const root = earlier ?? launch(draft, ids(draft), prepared, { on, title, metadata })
     if (earlier && Object.keys(metadata).length > 0) updateBead(draft, root.id, { setMetadata: metadata })
     if (on) addDependency(draft, { from: on.id, to: root.id, type: EdgeType.blocks })
+    alongside?.(draft, root)
     return { beads: draft.beadsOfRun(root.id), reused: earlier !== undefined, outerRun: on?.runId ?? undefined }
   })
 }

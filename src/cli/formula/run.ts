@@ -2,16 +2,18 @@ import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
 import { formatDuration } from "../../base/duration.ts"
 import { Refusal } from "../../base/errors.ts"
+import { type Agent, findAgent, readRoster } from "../../city/config/agents.ts"
 import { cook, placeToCook } from "../../city/formulas/cook.ts"
 import { type Begun, begin, seeThrough } from "../../city/formulas/foreground.ts"
-import { prepare } from "../../city/formulas/launch.ts"
+import { prepare, type Prepared } from "../../city/formulas/launch.ts"
+import type { Place } from "../../city/config/city.ts"
 import type { Workspace } from "../../city/workspace.ts"
 import type { Bead, StepBead } from "../../engine/bead.ts"
 import { outputsOf, summarize } from "../../engine/read/summary.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Action, type Command, command } from "../frontend/command.ts"
 import * as flag from "../frontend/flag.ts"
-import { anyWorkspace, creating, reading, updating } from "../layers.ts"
+import { anyWorkspace, caller, creating, reading, updating } from "../layers.ts"
 import { columns, oneLine, print, printError, printResult } from "../output.ts"
 import { stepJson } from "../run/step.ts"
 import { makeProgress } from "./progress.ts"
@@ -64,11 +66,36 @@ const watch = (workspace: Workspace, { id, resumed }: Begun, concurrency: number
     return yield* conclude(beads, json)
   })
 
+const assign = (
+  workspace: Workspace,
+  { place, agent, attach }: { readonly place: Place; readonly agent: Agent; readonly attach: string | undefined },
+  prepared: Prepared,
+  json: boolean,
+): Action =>
+  Effect.gen(function* () {
+    const [{ runForSelf }, render] = yield* Effect.promise(() =>
+      Promise.all([import("../../city/molecules/assign.ts"), import("../mol/render.ts")]),
+    )
+    const { view, step } = yield* creating(workspace, runForSelf(place, caller, agent, prepared, attach))
+    yield* Effect.forEach(prepared.warnings, printError)
+    const [formula, root_id] = [prepared.bundle.name, view.root.id]
+    yield* json
+      ? printResult({
+          formula,
+          root_id,
+          state: "running",
+          assigned_to: caller.actor,
+          step: step && render.stepJson(step),
+        })
+      : print([`Started run ${root_id}, for ${caller.actor}.`, ...render.nextLines(view, step)])
+  })
+
 export const run: Command = command({
   summary: "Run a formula here, and watch it to its end",
   details: [
     "It needs no city: outside one, runs are kept in ./.gc. It exits 0 only if the run passes.",
     "After Ctrl-C or a crash, the same command takes the run up where it stopped.",
+    "Inside an agent's session it gives the work to that agent, and returns.",
   ].join("\n"),
   examples: ["gc formula run ./release.toml --var tag=v1.2.0", "gc formula run review --bead mc-4k2xa --detach"],
   args: { formula: argument.optional("name|file") },
@@ -76,6 +103,7 @@ export const run: Command = command({
     vars: flag.pairs("--var, --param KEY=VALUE", "Set a variable"),
     attach: flag.text("--bead ID", "The bead or convoy to work on, which waits for the run"),
     detach: flag.boolean("-d, --detach", "Start a new run, print its id, and leave it to gc worker"),
+    stay: flag.boolean("--watch", "Inside an agent's session too, run it here and watch it"),
     resume: flag.text("--resume ID", "Take up this run, in place of naming a formula"),
     fresh: flag.boolean("--new", "Start a new run, even if the same one is unfinished"),
     concurrency: flag.decoded(
@@ -89,7 +117,7 @@ export const run: Command = command({
     dryRun: flag.boolean("-n, --dry-run", "Check everything and list the steps, but run and write nothing"),
     json: flag.json,
   },
-  run: ({ formula, attach, detach, resume, fresh, concurrency, dryRun, json, ...request }) =>
+  run: ({ formula, attach, detach, stay, resume, fresh, concurrency, dryRun, json, ...request }) =>
     Effect.gen(function* () {
       const workspace = yield* anyWorkspace
       if (resume !== undefined) {
@@ -105,13 +133,16 @@ export const run: Command = command({
       if (formula === undefined) return yield* new Refusal("invalid_argument", "name a formula or its file")
 
       const place = placeToCook(workspace.place, attach)
-      const prepared = yield* attempt(() => prepare(place, workspace.home, { ...request, formula }))
+      const own = caller.life && !stay && !detach ? (caller.template ?? caller.agent) : undefined
+      const agent = place && own ? yield* attempt(() => findAgent(readRoster(place.city), own, undefined)) : undefined
+      const prepared = yield* attempt(() => prepare(place, workspace.home, { ...request, formula, agent }))
       const warn = Effect.suspend(() => Effect.forEach(prepared.warnings, printError))
       const { name } = prepared.bundle
       if (dryRun) {
         const { beads } = yield* reading(workspace, cook(place, prepared, { attach, metadata: {}, dryRun }))
         return yield* Effect.zipRight(warn, preview(name, beads, json))
       }
+      if (place && agent) return yield* assign(workspace, { place, agent, attach }, prepared, json)
       const begun = yield* creating(workspace, begin(place, prepared, { attach, resume: !fresh && !detach }))
       yield* warn
       if (!detach) return yield* watch(workspace, begun, concurrency, json)
