@@ -3,7 +3,7 @@
 //   OUT/gc.js          the launcher, in CommonJS because Node starts that faster than a module
 //   OUT/lib/cli.cjs    the command line and its dependencies, in one script that V8 can cache
 //   OUT/lib/*.js       the library's entry points, as modules
-//   OUT/lib/gascity-tools/   `gc` and `bd`, for the PATH of the processes that we start
+//   OUT/lib/gascity-tools/   `gc`, `bd` and `gt`, for the PATH of the processes that we start
 //   OUT/lib/types/     their declarations
 //
 // OUT defaults to dist, and must be below the package, where node_modules and packs/ are found.
@@ -76,7 +76,7 @@ const buildCli = async (stage) => {
 const buildTools = (stage) => {
   const directory = path.join(stage, "lib/gascity-tools")
   fs.mkdirSync(directory)
-  for (const [name, words] of Object.entries({ gc: '"$@"', bd: 'bd "$@"' })) {
+  for (const [name, words] of Object.entries({ gc: '"$@"', bd: 'bd "$@"', gt: 'gt "$@"' })) {
     const lines = [
       "#!/bin/sh",
       "case $PATH in *.gascity-node*) node=${PATH%.gascity-node*}; node=${node##*:} ;; *) node=node ;; esac",

@@ -18,10 +18,13 @@ const record = (conversation: string): Effect.Effect<void, never, Globals> =>
 
 export const prime: Command = command({
   summary: "Print an agent's prompt",
-  details: "Without a name it is for $GC_TEMPLATE, $GC_ALIAS or $GC_AGENT. A suspended agent gets nothing.",
+  details: "Without a name it is for $GC_TEMPLATE, $GC_ALIAS, $GC_AGENT or $GT_ROLE. A suspended agent gets nothing.",
   examples: ["gc prime mayor --strict", "gc prime --hook --hook-format codex"],
   args: { agent: argument.optional("agent") },
   flags: {
+    role: flag.text("--role AGENT", "The same as naming the agent"),
+    context: flag.boolean("--context", "Add its work in progress, and its directory's CLAUDE.md or AGENTS.md"),
+    verbose: flag.boolean("-v, --verbose", "Say on standard error what the prompt was made from"),
     strict: flag.boolean("--strict", "Fail on a mistake, rather than print the default prompt"),
     hook: flag.boolean(
       "--hook",
@@ -30,12 +33,22 @@ export const prime: Command = command({
     format: flag.text("--hook-format PROVIDER", "With --hook, wrap it as codex, gemini or antigravity expects"),
     json: flag.json,
   },
-  run: ({ agent, strict, hook, format, json }) =>
+  run: ({ role, agent = role, context, verbose, strict, hook, format, json }) =>
     Effect.gen(function* () {
       const { env } = process
       const whereabouts = { ...(yield* Globals), cwd: process.cwd(), env }
       const place = () => findPlace(whereabouts)
-      const { who, warnings, ...primed } = yield* attempt(() => prompts.prime({ place, agent, env, strict }))
+      const { who, warnings, profile, ...own } = yield* attempt(() => prompts.prime({ place, agent, env, strict }))
+      for (const [name, value] of Object.entries((verbose && profile) || {}))
+        if (value) yield* printError(`${name}: ${String(value)}`)
+      const more =
+        context && profile
+          ? yield* Effect.flatMap(
+              Effect.promise(() => import("./prime-context.ts")),
+              ({ contextOf }) => contextOf(profile),
+            )
+          : []
+      const primed = { content: more.length > 0 ? `${[own.content.trimEnd(), ...more].join("\n\n")}\n` : own.content }
       for (const warning of warnings) yield* printError(warning)
       const heard =
         hook && env["GC_SESSION_ID"] ? yield* Effect.promise(() => readHookInput(process.stdin, env)) : undefined

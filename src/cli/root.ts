@@ -3,7 +3,7 @@ import { type Command, command } from "./frontend/command.ts"
 export const root: Command = command({
   summary: "Run durable workflows, and route their steps to commands, agents and people",
   examples: ["gc formula run ./release.toml", "gc init my-city", 'gc sling worker "Fix the login page"'],
-  hidden: ["__complete", "workflow"],
+  hidden: ["gt", "__complete", "workflow"],
   subcommands: {
     init: async () => (await import("./init.ts")).init,
     start: async () => (await import("./city/start.ts")).start,
@@ -37,6 +37,11 @@ export const root: Command = command({
     nudge: async () => (await import("./nudge.ts")).nudge,
     wait: async () => (await import("./wait.ts")).wait,
     handoff: async () => (await import("./handoff.ts")).handoff,
+    park: async () => (await import("./session/park.ts")).park,
+    checkpoint: async () => (await import("./checkpoint.ts")).checkpoint,
+    seance: async () => (await import("./seance.ts")).seance,
+    cycle: async () => (await import("./cycle.ts")).cycle,
+    gt: async () => (await import("./gt.ts")).gt(root),
     runtime: async () => (await import("./runtime/index.ts")).runtime,
     converge: async () => (await import("./converge/index.ts")).converge,
     why: async () => (await import("./why.ts")).why,

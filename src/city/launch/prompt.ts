@@ -1,6 +1,7 @@
 // What a session is told as it starts.
 import type { Agent, Roster } from "../config/agents.ts"
 import type { Skill } from "../packs/skills.ts"
+import { checkpointSection } from "../prompts/checkpoint.ts"
 import { beacon } from "../prompts/hook-output.ts"
 import { renderPrompt } from "../prompts/render.ts"
 import type { Harness } from "./harness.ts"
@@ -39,4 +40,5 @@ export const startingPrompt = (
     beacon(roster.city.name, alias, new Date()),
     renderPrompt(roster, agent, { name: alias, workDir }, warn).trimEnd(),
     ...(agent.settings.boolean("inject_assigned_skills") === false ? [] : skillList(skills)),
+    ...checkpointSection(workDir, alias, warn),
   ].join("\n\n")

@@ -2,8 +2,9 @@
 import { isGcError, Refusal } from "../../base/errors.ts"
 import { type Agent, findAgent, readRoster, type Roster, suspensionOf } from "../config/agents.ts"
 import type { Place } from "../config/city.ts"
+import { checkpointSection } from "./checkpoint.ts"
 import { defaultPrompt, renderPrompt } from "./render.ts"
-import type { SessionFacts } from "./variables.ts"
+import { configuredWorkDir, type SessionFacts } from "./variables.ts"
 
 export interface PrimeRequest {
   /** Throws if the config cannot be read. */
@@ -13,7 +14,19 @@ export interface PrimeRequest {
   readonly strict: boolean
 }
 
+/** What a prompt was made from. */
+export interface Profile {
+  readonly role: string
+  readonly identity: string
+  readonly city: string
+  readonly rig: string | undefined
+  readonly directory: string
+  readonly provider: string | undefined
+  readonly prompt: string | undefined
+}
+
 export interface Priming {
+  readonly profile?: Profile
   /** The agent's name, and its city's, if they were found. */
   readonly who: { readonly agent: string; readonly city: string } | undefined
   /** Empty for an agent that is suspended. */
@@ -23,7 +36,7 @@ export interface Priming {
 
 /** A session's alias need not be an agent's name, but its template is. */
 const namesIn = (env: NodeJS.ProcessEnv): Array<string> =>
-  [env["GC_TEMPLATE"], env["GC_ALIAS"], env["GC_AGENT"]].flatMap((name) => name?.trim() || [])
+  [env["GC_TEMPLATE"], env["GC_ALIAS"], env["GC_AGENT"], env["GT_ROLE"]].flatMap((name) => name?.trim() || [])
 
 const firstAgent = (roster: Roster, [name, ...others]: ReadonlyArray<string>, rig: string | undefined): Agent => {
   try {
@@ -60,11 +73,21 @@ const primeStrictly = ({ place: findPlace, agent: named, env }: PrimeRequest, wa
   const facts = factsOf(roster, agent, place.rig?.name, env)
   const who = { agent: facts.name ?? agent.address, city: place.city.name }
   if (suspensionOf(place.city, agent)) return { who, content: "", warnings }
-  return {
-    who,
-    content: renderPrompt(roster, agent, facts, (warning) => warnings.push(warning)) || defaultPrompt(),
-    warnings,
+  const warn = (warning: string): void => void warnings.push(warning)
+  const directory = facts.workDir ?? configuredWorkDir(place.city, agent, who.agent)
+  const { address: role, dir, provider, promptTemplate: prompt } = agent
+  const profile = {
+    role,
+    identity: who.agent,
+    city: place.city.path,
+    rig: dir || undefined,
+    directory,
+    provider,
+    prompt,
   }
+  const text = renderPrompt(roster, agent, facts, warn) || defaultPrompt()
+  const saved = checkpointSection(directory, who.agent, warn)
+  return { who, profile, content: saved.length > 0 ? `${text.trimEnd()}\n\n${saved[0]}\n` : text, warnings }
 }
 
 export const prime = (request: PrimeRequest): Priming => {

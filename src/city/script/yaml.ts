@@ -60,11 +60,15 @@ export class Value {
   }
 }
 
-export const readYaml = async (file: string): Promise<Value> => {
+interface YamlDocument extends Source {
+  readonly lineOf: Source["lineOf"]
+  readonly toJs: (mapAsMap: boolean) => unknown
+}
+
+export const readYamlDocument = async (file: string, schema: "core" | "failsafe"): Promise<YamlDocument> => {
   const { isNode, LineCounter, parseDocument } = await import("yaml")
   const lineCounter = new LineCounter()
-  // In this schema every scalar is text, so `1.10` and `no` stay as they were written.
-  const document = parseDocument(readText(file), { schema: "failsafe", merge: true, prettyErrors: false, lineCounter })
+  const document = parseDocument(readText(file), { schema, merge: true, prettyErrors: false, lineCounter })
   const invalid = (why: string, line?: number): InvalidInput =>
     new InvalidInput([{ severity: "error", message: `invalid YAML: ${why}`, file, line }])
   const [error] = document.errors
@@ -74,9 +78,18 @@ export const readYaml = async (file: string): Promise<Value> => {
     if (isNode(node) && node.range) return lineCounter.linePos(node.range[0]).line
     return path.length > 0 ? lineOf(path.slice(0, -1)) : undefined
   }
-  try {
-    return new Value(document.toJS({ mapAsMap: true }), [], { file, lineOf })
-  } catch (thrown) {
-    throw invalid(messageOf(thrown))
+  const toJs = (mapAsMap: boolean): unknown => {
+    try {
+      return document.toJS({ mapAsMap })
+    } catch (thrown) {
+      throw invalid(messageOf(thrown))
+    }
   }
+  return { file, lineOf, toJs }
+}
+
+export const readYaml = async (file: string): Promise<Value> => {
+  // In this schema every scalar is text, so `1.10` and `no` stay as they were written.
+  const document = await readYamlDocument(file, "failsafe")
+  return new Value(document.toJs(true), [], document)
 }

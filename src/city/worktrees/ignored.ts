@@ -4,6 +4,7 @@ import { lstatSync, readFileSync, statSync } from "node:fs"
 import { basename, join } from "node:path"
 import type { City } from "../config/city.ts"
 import { isWhollyPlaced } from "../launch/files/place.ts"
+import { isCheckpointFile } from "../prompts/checkpoint.ts"
 import { placedRecords } from "../providers/private-files.ts"
 
 const BUILT = `node_modules dist build out target coverage _build deps __pycache__ .venv venv .cache .next .nuxt .turbo
@@ -25,6 +26,7 @@ export const isDisposable = (city: City, path: string, tree: string, main: strin
   isAmong(BUILT, basename(path)) ||
   path.split("/").some((name) => isAmong(PLACED, name)) ||
   ENDINGS.test(path) ||
+  isCheckpointFile(basename(path)) ||
   lstatSync(join(tree, path)).isSymbolicLink() ||
   isWhollyPlaced(placedRecords(city), tree, path) ||
   isCopy(join(tree, path), join(main, path))

@@ -15,6 +15,7 @@ export const session: Command = command({
     submit: async () => (await talk()).submit,
     wait: async () => (await import("../wait.ts")).register,
     wake: async () => (await change()).wake,
+    resume: async () => (await import("./park.ts")).resume,
     suspend: async () => (await change()).suspend,
     kill: async () => (await change()).kill,
     reset: async () => (await change()).reset,

@@ -49,8 +49,11 @@ const present = ({ budget, formula }: Context, step: RecipeStep, lookup: Lookup)
   }
 }
 
-/** With no `vars`, placeholders are left as they are. With any, the defaults are filled in too. */
-export const compileRecipe = (bundle: Bundle, options: { readonly vars?: Vars | undefined } = {}): Recipe => {
+/** With no `vars`, placeholders are left as they are. With any, the defaults are filled in too. With `sound`, what would stop a run is an error. */
+export const compileRecipe = (
+  bundle: Bundle,
+  options: { readonly vars?: Vars | undefined; readonly sound?: boolean } = {},
+): Recipe => {
   const { vars: given = {} } = options
   const formula = mainFormula(bundle)
   const vars = { ...defaultsOf(formula), ...given }
@@ -68,6 +71,7 @@ export const compileRecipe = (bundle: Bundle, options: { readonly vars?: Vars | 
   const ofRun = new Report()
   checkSupplied(bundle, formula, given, ofRun)
   ofRun.attempt(() => link({ ...context, report: ofRun, budget: new Budget() }, tree, formula.type === "expansion"))
+  if (options.sound) ofRun.throwErrors()
 
   const isFilled = Object.keys(given).length > 0
   const lookup: Lookup = (name) => (isFilled ? own(vars, name) : undefined)

@@ -112,6 +112,11 @@ const assemble = (name: string, source: Source, shelf: Shelf, options: LoadOptio
   return { bundle: { ...draft, formulas: [...members.values()].map(usable) }, warnings: report.warnings }
 }
 
+const read = (path: string): Source => ({ ...readDocument(confined(path)), file: path })
+
+const shelfOf = (files: ReadonlyMap<string, string>): Shelf =>
+  new Map([...files].map(([name, path]) => [name, () => read(path)]))
+
 /** Reads a formula by its name in the layers, or from a file, whose directory is then the top layer. */
 export const loadBundle = (
   wanted: { readonly name: string } | { readonly path: string },
@@ -123,10 +128,12 @@ export const loadBundle = (
   if ("name" in wanted && file === undefined)
     throw new Refusal("not_found", `formula "${wanted.name}" does not exist.${didYouMean(wanted.name, files.keys())}`)
   if (file === undefined || !isFile(file)) throw new Refusal("not_found", `there is no formula file at ${file}`)
-  const read = (path: string): Source => ({ ...readDocument(confined(path)), file: path })
-  const shelf = new Map([...files].map(([name, path]) => [name, () => read(path)]))
-  return assemble(nameOfFile(file), read(file), shelf, { ...options, layers })
+  return assemble(nameOfFile(file), read(file), shelfOf(files), { ...options, layers })
 }
+
+/** The same, for a formula that has been read some other way. */
+export const loadSource = (name: string, source: Source, options: LoadOptions): LoadedBundle =>
+  assemble(name, source, shelfOf(indexLayers(options.layers)), options)
 
 const nameOf = (document: unknown): string => {
   const name = (document as { formula?: unknown } | null | undefined)?.formula
