@@ -27,6 +27,7 @@ export const root: Command = command({
     mol: async () => (await import("./mol/index.ts")).mol,
     sling: async () => (await import("./sling.ts")).sling,
     prime: async () => (await import("./prime.ts")).prime,
+    prompt: async () => (await import("./prompt.ts")).prompt,
     hook: async () => (await import("./hook/index.ts")).hook,
     ready: async () => (await import("./ready.ts")).ready,
     bd: async () => (await import("./bd/index.ts")).bd,

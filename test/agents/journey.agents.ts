@@ -1,6 +1,6 @@
 // Real agent programs in tmux, under the real supervisor, with a scripted model. `npm run test:agents` runs this.
 import { execFile, execFileSync } from "node:child_process"
-import { accessSync, mkdirSync } from "node:fs"
+import { accessSync, mkdirSync, readFileSync } from "node:fs"
 import { delimiter, dirname, join } from "node:path"
 import { promisify } from "node:util"
 import { stringify } from "smol-toml"
@@ -60,6 +60,7 @@ const cityFor = async (program: Program, { acceptsTrust = true, isPool = false, 
         real: {
           base: `builtin:${program.name}`,
           accept_startup_dialogs: acceptsTrust,
+          env: isPool ? program.direct(model.url) : {},
           option_defaults: { ...program.options, permission_mode: mode },
         },
       },
@@ -179,6 +180,12 @@ describe.each(PROGRAMS)("$name", (program) => {
       expect(replies).toEqual([])
     },
   )
+
+  it("writes a prompt in one call", async () => {
+    const { gc, city } = await cityFor(program, { isPool: true })
+    await gc("prompt", "synth", "--role", "critic", "--provider", "real", "--write")
+    expect(readFileSync(join(city, "agents/critic/prompt.template.md"), "utf8")).toMatch(/Nothing to do|\{\}/)
+  })
 
   it("is blocked at a trust dialog that the config does not accept", async () => {
     const { gc } = await cityFor(program, { acceptsTrust: false })

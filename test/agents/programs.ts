@@ -13,6 +13,8 @@ export interface Program {
   readonly env: Readonly<Record<string, string>>
   /** For `[upstreams.scripted]`, and for `option_defaults`. */
   readonly upstream: (url: string) => Readonly<Record<string, string>>
+  /** The same as variables, for a call outside any session. */
+  readonly direct: (url: string) => Readonly<Record<string, string>>
   readonly options: Readonly<Record<string, string>>
 }
 
@@ -29,6 +31,7 @@ export const PROGRAMS: ReadonlyArray<Program> = [
       DISABLE_TELEMETRY: "1",
     },
     upstream: (url) => ({ base_url: url, auth_token: "not-a-credential" }),
+    direct: (url) => ({ ANTHROPIC_BASE_URL: url, ANTHROPIC_AUTH_TOKEN: "not-a-credential" }),
     options: {},
   },
   {
@@ -51,6 +54,7 @@ base_url = "${url}/v1"
     }),
     env: {},
     upstream: () => ({}),
+    direct: () => ({}),
     options: {},
   },
   {
@@ -66,6 +70,7 @@ base_url = "${url}/v1"
     }),
     env: {},
     upstream: (url) => ({ base_url: url, api_key: "not-a-credential" }),
+    direct: (url) => ({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: "not-a-credential" }),
     options: { model: "gemini-2.5-pro" },
   },
 ]
