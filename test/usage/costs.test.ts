@@ -4,6 +4,8 @@ import { expect, it, onTestFinished } from "vitest"
 import { readTranscript } from "../../src/city/transcripts/index.ts"
 import { readCity } from "../../src/city/config/city.ts"
 import { openEngine, workflow as define } from "../../src/index.ts"
+import { breaches } from "../support/contract.ts"
+import { hasShared } from "../support/shared.ts"
 import { serveTown, type Town } from "../sessions/town.ts"
 import { makeCityOn, makeCity } from "../support/city.ts"
 import { eventually } from "../support/engine.ts"
@@ -62,6 +64,7 @@ it("finds, counts and shows the transcripts of all three programs", async () => 
   expect(table).toMatch(
     /TOTAL +12 +1200 +240 +12000 +0 +\? +12\n[^]*claude\/scripted, codex\/gpt-5.5, gemini\/gemini-2.5-pro/,
   )
+  if (hasShared) expect(breaches("session/logs", logs)).toEqual([])
   expect(logs).toMatchObject({
     provider: "codex",
     entry_count: 2,
@@ -157,8 +160,12 @@ it.each(STORES)("adds up what handlers report on $name", async ({ fresh }) => {
   })
 })
 
-it("names the line of a budget or sink that cannot be", async () => {
-  const mistakes = { "[budget]\nday_usd = -1": "must be above zero", '[usage]\nprovider = "exec:"': 'must be "local"' }
+it("names the line of a budget or sink that cannot be, and of a provider that no budget can see", async () => {
+  const mistakes = {
+    "[budget]\nday_usd = -1": "must be above zero",
+    '[usage]\nprovider = "exec:"': 'must be "local"',
+    '[providers.other]\nbase = "builtin:amp"\n[budget]\nday_usd = 1': "no budget counts",
+  }
   const asked = Object.entries(mistakes).map(async ([config, message]) => {
     const { stderr } = await makeCity({ "city.toml": config }).gc("config", "show", "--validate")
     expect(stderr).toMatch(new RegExp(`city.toml:2: .*${message}`))

@@ -76,7 +76,8 @@ describe("budgets", () => {
       (text) => `${text}[[pricing]]\nprovider = "claude"\nmodel = "new"\ntier = { prompt_usd_per_1m = 2 }`,
     )
     await eventually(async () => expect(await holds(town)).toEqual([`run ${run} has reached its budget of $1.5`]))
-    expect((await me.gc("hook", "--claim")).code).toBe(1)
+    const [hook, why] = await Promise.all([me.gc("hook", "--claim"), town.city.ok("why", run)])
+    expect([hook.code, why]).toEqual([1, expect.stringContaining("has reached its budget")])
     reconfigure(town, (text) => text.replace("1.5", "3"))
     await eventually(async () => expect(await holds(town)).toEqual([]))
     expect((await town.bead((await me.ok("hook", "--claim")).trim())).step!.name).toBe("spout")

@@ -108,7 +108,7 @@ export class Agent {
     if (provider === undefined) return this
     if (this.#standIn?.provider !== provider)
       this.#standIn = new Agent(this.definition, this.#patches, this.#composition, provider)
-    return this.#standIn!
+    return this.#standIn
   }
 
   /** The directory of the pack that defines it, or the city's. */

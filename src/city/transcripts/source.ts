@@ -13,6 +13,8 @@ export interface Source {
 
 export const journalsOf = (city: string): string => join(city, ".gc", "transcripts")
 
+export const isReadable = (preset: string | undefined): boolean => sourceOf(preset, {}, "/") !== undefined
+
 /** `env` is the session's. Nothing, for a program whose transcripts gc cannot read. */
 export const sourceOf = (preset: string | undefined, env: Environment, workDir: string): Source | undefined => {
   const home = env["HOME"] || homedir()

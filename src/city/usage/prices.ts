@@ -7,8 +7,7 @@ import type { Section } from "../config/section.ts"
 type Rates = { readonly [Kind in keyof Tokens]: number | undefined }
 export type Prices = ReadonlyMap<string, Rates>
 
-export const modelName = ({ provider, model }: Pick<Use, "provider" | "model">): string =>
-  `${provider}/${model}`.toLowerCase()
+const modelName = ({ provider, model }: Pick<Use, "provider" | "model">): string => `${provider}/${model}`.toLowerCase()
 
 /** Gas City's defaults, which it last checked against Anthropic's list between April and August 2026. */
 const CLAUDE: ReadonlyArray<readonly [models: string, ...rates: Array<number>]> = [

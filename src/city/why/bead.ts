@@ -4,6 +4,7 @@ import { attempt, attemptPromise } from "../../base/attempt.ts"
 import { Key } from "../../base/keys.ts"
 import { type Bead, inRun, isClosed, isControl, outcomeOf, PAUSED, phaseOf, type StepBead } from "../../engine/bead.ts"
 import { EdgeType, isBlocking } from "../../engine/edge.ts"
+import { familyOf } from "../../engine/ledger/changes.ts"
 import { beadsOfRun, edgesOf, getBeads, readyBeads, withStore } from "../../engine/read/beads.ts"
 import { waitOf } from "../../engine/read/waits.ts"
 import { Queue } from "../../queue/queue.ts"
@@ -11,6 +12,7 @@ import { findAgent, type Roster } from "../config/agents.ts"
 import { isForAgents } from "../hook.ts"
 import { shorten } from "../mail/message.ts"
 import { readCensus, servingHosts, sessionNamed } from "../sessions/read.ts"
+import { whyHeld } from "../usage/holds.ts"
 import { namedSeats } from "../sessions/seats.ts"
 import { type Answer, hindranceOf, type Inquiry, whyAgent } from "./agent.ts"
 
@@ -141,8 +143,11 @@ const itself = (bead: Bead, roster: Roster | undefined): Inquiry<Answer> =>
     const phase = phaseOf(bead)
     if (phase === null) return ended(bead)
     if (phase === "claimed" || bead.status === "hooked") return yield* claimed(bead, roster)
-    if (bead.parked === PAUSED)
+    if (bead.parked === PAUSED) {
+      const spent = whyHeld(yield* readCensus, { run: familyOf(bead) }, Date.now())
+      if (spent) return { code: "paused", because: spent, advice: `gc costs --run ${familyOf(bead)}` }
       return { code: "paused", because: `run ${bead.runId} is paused`, advice: `gc run resume ${bead.runId}` }
+    }
     const queue = yield* Queue
     const wait = inRun(bead)
       ? waitOf(bead, Date.now(), phase === "queued" ? yield* attemptPromise(() => queue.crew()) : [])

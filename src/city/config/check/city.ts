@@ -4,8 +4,6 @@ import { didYouMean } from "../../../base/suggest.ts"
 import { zoneProblem } from "../../../engine/schedule/trigger.ts"
 import { readCatalog } from "../../orders/catalog.ts"
 import { cityRetention } from "../../retention.ts"
-import { readBudgets } from "../../usage/budgets.ts"
-import { sinkOf } from "../../usage/sink.ts"
 import { type Roster, agentsByName, readRoster } from "../agents.ts"
 import { type City, readCity, readCityFiles } from "../city.ts"
 import { allPacks, compose } from "../composition.ts"
@@ -17,6 +15,7 @@ import { checkKeys } from "./keys.ts"
 import { checkPackFiles } from "./pack.ts"
 import { checkProviders } from "./providers.ts"
 import { checkPrompt, checkRequirements, checkRoster } from "./roster.ts"
+import { checkUsage } from "./usage.ts"
 
 export interface CheckedCity {
   /** Absent if the config is too broken to resolve. */
@@ -69,7 +68,7 @@ const resolveChecked = (path: string, overlays: ReadonlyArray<string>, findings:
   for (const agent of roster.agents) checkPrompt(roster, agent, findings, "warning")
   findings.attempt(() => checkRigs(roster, site, findings))
   checkReaders(roster.city, findings)
-  findings.attempt(() => [readBudgets(roster), sinkOf(roster.city)])
+  findings.attempt(() => checkUsage(roster, findings))
   return roster
 }
 
