@@ -49,7 +49,7 @@ const PASTED: ReadonlyArray<readonly [RegExp, string]> = [
   [/[\u2018\u2019\u201c\u201d]/, "The line has curly quotes. Type straight ones."],
 ]
 
-const hintFor = (text: string, line = 1): string => {
+export const hintFor = (text: string, line = 1): string => {
   const written = text.split("\n", line)[line - 1] ?? ""
   const hint = PASTED.find(([pattern]) => pattern.test(written))?.[1]
   return hint === undefined ? "" : `. ${hint}`

@@ -1,4 +1,4 @@
-// Scripts call bare `gc` and `bd`. Installing a `bd` would hide the user's own, so the build keeps launchers for both
+// Scripts call bare `gc` and `bd`. Installing a `bd` would hide the user's own, so the build keeps launchers for both, and for `gt`,
 // in a directory that only the processes that we start have on their PATH.
 import { existsSync } from "node:fs"
 import { delimiter, dirname, join } from "node:path"

@@ -15,8 +15,10 @@ import { namesOf } from "./view.ts"
 
 /** A workflow's steps were routed as they were made. A v1 formula's root is itself the work. */
 const assignRun = (draft: Draft, caller: Caller, agent: Agent, root: Bead): Joined => {
-  if (root.step?.action.kind !== "workflow")
-    updateBead(draft, root.id, { assignee: namesOf(caller)[0], setMetadata: { [Key.routedTo]: agent.address } })
+  const kind = root.step?.action.kind
+  const status = kind === "molecule" ? "in_progress" : undefined
+  if (kind !== "workflow")
+    updateBead(draft, root.id, { status, assignee: namesOf(caller)[0], setMetadata: { [Key.routedTo]: agent.address } })
   const childrenOf = ({ id }: Bead): [string, Array<string>] => [
     id,
     draft.dependents(id).flatMap(({ from, type }) => (type === EdgeType.parentChild ? from : [])),

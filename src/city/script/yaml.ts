@@ -1,5 +1,5 @@
 // A YAML file that a user wrote, as values that can report a mistake at their own line.
-import { readText } from "../../base/document.ts"
+import { hintFor, readText } from "../../base/document.ts"
 import { InvalidInput, messageOf } from "../../base/errors.ts"
 import { didYouMean } from "../../base/suggest.ts"
 
@@ -68,9 +68,12 @@ interface YamlDocument extends Source {
 export const readYamlDocument = async (file: string, schema: "core" | "failsafe"): Promise<YamlDocument> => {
   const { isNode, LineCounter, parseDocument } = await import("yaml")
   const lineCounter = new LineCounter()
-  const document = parseDocument(readText(file), { schema, merge: true, prettyErrors: false, lineCounter })
+  const text = readText(file)
+  const document = parseDocument(text, { schema, merge: true, prettyErrors: false, lineCounter })
   const invalid = (why: string, line?: number): InvalidInput =>
-    new InvalidInput([{ severity: "error", message: `invalid YAML: ${why}`, file, line }])
+    new InvalidInput([
+      { severity: "error", message: `invalid YAML: ${why}${hintFor(text.replaceAll("\r\n", "\n"), line)}`, file, line },
+    ])
   const [error] = document.errors
   if (error) throw invalid(error.message, lineCounter.linePos(error.pos[0]).line)
   const lineOf = (path: Path): number | undefined => {

@@ -3,7 +3,7 @@ import { existsSync, rmSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import { attempt, attemptPromise } from "../../base/attempt.ts"
 import { type GcError, messageOf, Refusal } from "../../base/errors.ts"
-import type { Bead } from "../../engine/bead.ts"
+import { type Bead, isClosed } from "../../engine/bead.ts"
 import type { Processes } from "../../engine/processes.ts"
 import { listBeads } from "../../engine/read/beads.ts"
 import type { Store } from "../../engine/store.ts"
@@ -16,7 +16,6 @@ import { hideFromGit } from "../launch/files/unseen.ts"
 import { activeMolecule, currentStep, namesOf } from "../molecules/view.ts"
 import { unlessRefused, withGit } from "../packs/git.ts"
 import { type Checkpoint, checkpointFile, isCheckpointFile } from "../prompts/checkpoint.ts"
-import { isClosed } from "../../engine/bead.ts"
 
 /** Whose checkpoint it is, and where that is kept. */
 export interface Desk {

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
 import { Refusal } from "../../base/errors.ts"
+import { Key } from "../../base/keys.ts"
 import { isClosed } from "../../engine/bead.ts"
 import { updateBead } from "../../engine/beads/update.ts"
 import type { Draft } from "../../engine/ledger/draft.ts"
@@ -42,7 +43,9 @@ const isAttended = ({ place }: Target, { alias, origin }: Session): boolean =>
 const bequeath = (draft: Draft, session: Session, agent: Agent, ids: ReadonlyArray<string>): void => {
   for (const bead of draft.findAll(ids)) {
     if (!bead || isClosed(bead) || !namesOf(session).includes(bead.assignee)) continue
-    takeOver(draft, bead, { force: false, reassign: true })
+    // Work that was kept over a restart names no life, and only one that is named can be fenced out.
+    const setMetadata = { [Key.sessionId]: session.id, [Key.sessionEpoch]: String(session.epoch) }
+    takeOver(draft, updateBead(draft, bead.id, { setMetadata }), { force: false, reassign: true })
     route({ draft, agent }, updateBead(draft, bead.id, { assignee: "" }))
   }
 }
