@@ -22,7 +22,8 @@ const examples = (): Array<string> => {
   return lines.filter((line, at) => {
     const isHeading = lines[at + 2]?.startsWith(`${line} `) === true && /[<[]/.test(lines[at + 2]!)
     isExample = line === "Example:" || (isExample && /^(gt|#) /.test(line) && !isHeading)
-    return isExample && line.startsWith("gt ")
+    // A sentence may start with a command too.
+    return isExample && line.startsWith("gt ") && !line.endsWith(".")
   })
 }
 

@@ -53,7 +53,7 @@ export const moleculeNamed = (caller: Caller, id: string): Read<View> =>
     return yield* viewOf(molecule, yield* attachedRoot(caller))
   })
 
-export const isHeldBy = (caller: Caller, bead: Bead): boolean =>
+const isHeldBy = (caller: Caller, bead: Bead): boolean =>
   (phaseOf(bead) === "claimed" || bead.status === "hooked") && namesOf(caller).includes(bead.assignee)
 
 /** The one in which the caller holds a step, or has attached to, or has been assigned work. */
