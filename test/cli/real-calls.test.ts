@@ -19,7 +19,7 @@ import { ANY_WORDS, type Call, UNKNOWN, callsInFile, callsInMarkdown } from "../
 
 /** Commands that exist in Gas City or Beads, and not here. Any other command that a call names must be ours. */
 const NOT_BUILT = [
-  ..."dolt dolt-cleanup prompt".split(" "),
+  ..."dolt dolt-cleanup".split(" "),
   ..."doctor merge-slot rename-prefix worktree".split(" ").map((name) => `bd ${name}`),
 ]
 
