@@ -3,7 +3,14 @@
 // A row's `workload` gives samples by name, and `figure` says which to use. `peers` is the workload that the peers
 // do; `baseline` is a figure of our own to compare with instead. A store with the target `null` shows the row
 // without one, and a store that is not listed runs it only when --only names it.
-import { AGENT_COMMANDS, agentCommands, coldStart, handOff, idleSessions } from "./workloads/agents.mjs"
+import {
+  AGENT_COMMANDS,
+  agentCommands,
+  coldStart,
+  handOff,
+  idleSessions,
+  idleTranscripts,
+} from "./workloads/agents.mjs"
 import { CITY_COMMANDS, realCity } from "./workloads/city.mjs"
 import { commands, COMMANDS } from "./workloads/commands.mjs"
 import { chain, chainFsyncs, chainRoundTrips } from "./workloads/chain.mjs"
@@ -176,6 +183,18 @@ const ROWS = [
     "agent-idle-rss",
     "the same, resident memory",
     { unit: "MB", workload: idleSessions, figure: "rss" },
+    everywhere(figure("<", 150)),
+  ),
+  row(
+    "usage-idle-cpu",
+    "the same with transcripts and a budget, share of a core",
+    { unit: "%", workload: idleTranscripts, figure: "cpu" },
+    everywhere(figure("<", 0.5)),
+  ),
+  row(
+    "usage-idle-rss",
+    "the same, resident memory",
+    { unit: "MB", workload: idleTranscripts, figure: "rss" },
     everywhere(figure("<", 150)),
   ),
   ...commandRows("agent-cli", "", agentCommands(100), AGENT_COMMANDS, 4),

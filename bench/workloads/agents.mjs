@@ -118,6 +118,32 @@ export const idleSessions = {
   },
 }
 
+/** It stands where Claude Code would: it names its conversation, and writes one answer to the transcript. */
+const TALKER = `export GC_PROVIDER_SESSION_ID=$GC_SESSION_ID
+gc prime --hook </dev/null
+dir=$CLAUDE_CONFIG_DIR/projects/$(pwd -P | tr -d '\\n' | tr -c a-zA-Z0-9 -)
+mkdir -p "$dir"
+printf '{"type":"assistant","timestamp":"%s","message":{"id":"a","usage":{"input_tokens":1}}}\\n' \\
+  "$(date -u +%FT%T.%3NZ)" >> "$dir/$GC_SESSION_ID.jsonl"
+echo ready
+${LISTEN}`
+
+export const idleTranscripts = {
+  name: "idle sessions with transcripts",
+  obstacle,
+  async measure(trial) {
+    const count = trial.scaled(50)
+    const { json, until } = await startCity(trial, {
+      "talker.sh": TALKER,
+      "pack.toml": `[pack]\nname = "bench"\nschema = 2\n[providers.talker]\nbase = "builtin:claude"
+        command = "sh talker.sh"\nready_pattern = "^ready"\nenv = { CLAUDE_CONFIG_DIR = "claude" }`,
+      "agents/worker/agent.toml": `provider = "talker"\nmin_active_sessions = ${count}\nbudget_tokens = 1000`,
+    })
+    await until(async () => (await json("costs")).total.invocations === count)
+    return restingCost(trial, (await json("supervisor", "status")).pid)
+  },
+}
+
 export const AGENT_COMMANDS = { mail: "gc hook run -- mail check --inject", hook: "gc hook", status: "gc status" }
 
 /** In a running city, with unread mail and work waiting. */

@@ -1,13 +1,14 @@
 // The commands that an operator runs, in a city with a long history and a long backlog.
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { pathToFileURL } from "node:url"
 import Sqlite from "better-sqlite3"
 import { interleaved, programsIn } from "./commands.mjs"
 import { fillStore } from "./runs.mjs"
 
-export const OPERATOR_COMMANDS = { status: "gc status", doctor: "gc doctor" }
+export const OPERATOR_COMMANDS = { status: "gc status", doctor: "gc doctor", costs: "gc costs" }
 
-const [CLOSED_BEADS, OPEN_BEADS, EVENTS] = [80_000, 20_000, 1_000_000]
+const [CLOSED_BEADS, OPEN_BEADS, EVENTS, PAID_RUNS] = [80_000, 20_000, 1_000_000, 2000]
 
 const CITY = '[workspace]\nname = "bench"\n[[agent]]\nname = "worker"\nstart_command = "true"\n'
 
@@ -25,6 +26,17 @@ const lengthenLog = (store, events) => {
   handle.close()
 }
 
+const spend = async (trial, store) => {
+  const { openEngine, workflow } = await import(pathToFileURL(join(trial.dist, "lib", "index.js")).href)
+  const ask = workflow("ask").step("ask", {}, ({ usage }) =>
+    usage({ provider: "claude", model: "claude-sonnet-5", inputTokens: 1000 }),
+  )
+  const engine = await openEngine({ store, workflows: [ask] })
+  await engine.work()
+  await Promise.all(Array.from({ length: trial.scaled(PAID_RUNS) }, async () => (await engine.start(ask)).result()))
+  await engine.close()
+}
+
 export const operator = {
   name: "operator's commands",
   suits: ({ store }) => store === "sqlite",
@@ -36,6 +48,7 @@ export const operator = {
     writeFileSync(join(trial.dir, "beads.jsonl"), lines.join("\n"))
     await gc("bd", "import", "beads.jsonl")
     await fillStore(trial, CLOSED_BEADS, { store })
+    await spend(trial, store)
     lengthenLog(store, trial.scaled(EVENTS))
     return interleaved(trial, async () => {
       const round = { node: await node("-e", "0") }

@@ -118,7 +118,8 @@ it("moves to the fallback provider with its claim, and back once the quota has r
 })
 
 it("nudges an agent at its step's deadline, and then gives the step to another session", async () => {
-  const timed = (deadline: string) => workflow("mend", step("lid", `metadata = { "gc.deadline" = "${deadline}" }`))
+  const timed = (deadline: string) =>
+    workflow("mend", step("lid", `metadata = { "gc.deadline" = "${deadline}" }`, "retry = { max_attempts = 2 }"))
   const town = await serveTown({
     "agents/worker/agent.toml": agent('step_deadline = "1m"\nstep_deadline_grace = "2m"'),
     "formulas/mend.toml": timed("soon"),
@@ -141,8 +142,9 @@ it("nudges an agent at its step's deadline, and then gives the step to another s
   town.clock.skip(2 * MINUTE)
   const second = await town.up("worker-1", first)
   expect(await town.as(second).json("hook", "--claim")).toMatchObject({ bead_id: id, reason: "claimed" })
+  expect((await town.bead(id)).step!.round).toBe(1)
   expect((await town.as(first).gc("bd", "close", id)).stderr).toContain("was taken from this session")
-  await town.as(second).ok("bd", "close", id)
+  await town.as(second).ok("bd", "update", id, "--set-metadata", "gc.outcome=pass", "--status", "closed")
   const plain = await town.route("worker")
   await town.as(second).ok("hook", "--claim")
   town.clock.skip(MINUTE)
