@@ -32,7 +32,7 @@ export const paintState = (state: string): string => {
 const cellsOf = (character: string): number =>
   /[\p{M}\p{Cf}]/u.test(character) ? 0 : eastAsianWidth(character.codePointAt(0)!)
 
-export const widthOf = (text: string): number => {
+const widthOf = (text: string): number => {
   if (/^[ -~]*$/.test(text)) return text.length
   let width = 0
   for (const character of withoutColour(text)) width += cellsOf(character)

@@ -54,6 +54,24 @@ describe("budgets", () => {
     expect(await me.ok("hook", "--claim")).toBe(`${second}\n`)
   })
 
+  it("holds every agent back at the city's budget for the day, even with usage discarded", async () => {
+    const town = await openTown(
+      {
+        "agents/worker/agent.toml": 'provider = "claude"\nmin_active_sessions = 1',
+        "agents/other/agent.toml": agent(),
+      },
+      { config: `${provider("claude")}[budget]\nday_tokens = 100\n[usage]\nprovider = "discard"` },
+    )
+    town.clock.skip(DAY_MS - (town.clock.now() % DAY_MS))
+    await town.serve()
+    append(await converse(town, await town.up("worker-1")), answer(town, 100))
+    await eventually(async () => expect(await holds(town)).toEqual([expect.stringContaining("100 tokens")]))
+    expect(await town.city.ok("why", await town.route("other"))).toContain("budget")
+    expect(await town.states()).toEqual({ "worker-1": "active" })
+    town.clock.skip(DAY_MS)
+    await town.up("other-1")
+  })
+
   it("pauses a run whose usage has no price, or reaches its budget, until that is mended", async () => {
     const town = await serveTown(
       {
