@@ -189,6 +189,9 @@ export const DEFAULT_PRIORITY = 2
 
 export const PAUSED = "paused"
 
+/** The name of the gate at which a loop waits for a person. */
+export const VERDICT = "verdict"
+
 /** A bead with nothing set. */
 export const BLANK: Bead = {
   id: "",

@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest"
 import { makeCity, type Sandbox } from "../support/city.ts"
 import { breaches } from "../support/contract.ts"
 import { eventually } from "../support/engine.ts"
+import { expectRefusal, session } from "../support/ledger.ts"
 import { hasShared } from "../support/shared.ts"
 
 const STEPS =
@@ -49,6 +50,21 @@ describe("a convergence loop", () => {
     expect((await city.gc("converge", "iterate", id)).stderr).toContain("all 2 of its iterations")
     await converge(city, "approve", id)
     expect(await stateOf(city, id)).toBe("approved 2")
+  })
+
+  it("takes no verdict from a session that did the work", async () => {
+    const city = makeCity(FILES)
+    const [id, me] = [await create(city, "new"), session(city, "writer", "one")]
+    for (let steps = 0; steps < 2; steps++) await work(me)
+    const [{ id: gate }] = await city.json<[{ id: string }]>("bd", "gate", "list")
+    for (const args of [
+      ["converge", "approve", id],
+      ["bd", "gate", "resolve", gate],
+      ["bd", "close", gate, "--force"],
+    ])
+      await expectRefusal(me, args, "not its to give")
+    await session(city, "mayor", "two").ok("converge", "approve", id)
+    expect(await stateOf(city, id)).toBe("approved 1")
   })
 
   it("waits for its trigger, tells its gate the agent's verdict, and ends at its limit", async () => {

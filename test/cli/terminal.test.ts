@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process"
-import { lstatSync, readFileSync, symlinkSync } from "node:fs"
+import { chmodSync, lstatSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { promisify } from "node:util"
 import { describe, expect, it } from "vitest"
@@ -75,6 +75,7 @@ describe("completion", () => {
     symlinkSync("dotfiles/bashrc", join(home.path, ".bashrc"))
     symlinkSync("dotfiles/bashrc", join(home.path, ".bash_profile"))
     const shell = home.with({ env: { HOME: home.path, SHELL: "/bin/bash", ZDOTDIR: "", XDG_CONFIG_HOME: "" } })
+    chmodSync(join(home.path, "dotfiles/bashrc"), 0o666)
     for (let twice = 0; twice < 2; twice++) await shell.ok("shell", "install")
     expect(await run(home, "bash", ["-c", "source .bashrc; complete -p gc; grep -c source .bashrc"])).toMatch(
       /_gc_complete gc\n1\n$/,
@@ -86,6 +87,10 @@ describe("completion", () => {
     expect([
       readFileSync(join(home.path, ".bashrc"), "utf8"),
       lstatSync(join(home.path, ".bashrc")).isSymbolicLink(),
-    ]).toEqual([mine, true])
+      statSync(join(home.path, ".bashrc")).mode & 0o777,
+    ]).toEqual([mine, true, 0o666])
+    rmSync(join(home.path, "dotfiles/bashrc"))
+    await shell.ok("shell", "install")
+    expect(readFileSync(join(home.path, "dotfiles/bashrc"), "utf8")).toContain("gc shell completion")
   })
 })

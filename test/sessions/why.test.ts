@@ -35,6 +35,11 @@ describe("gc why", () => {
       (await Promise.all([loose, held, lost].map((id) => why(town, id)))).map((said) => said.split(":")[0]),
     ).toEqual(["unrouted", "on_hold", "no_agent"])
 
+    expect(await why(town, await town.route("human"))).toMatch(/^assigned: .* for a person$/)
+    town.city.write({ "formulas/old.toml": 'formula = "old"\n[[steps]]\nid = "a"\ntitle = "A"' })
+    const { root_id: molecule } = await town.city.json<{ root_id: string }>("formula", "cook", "old")
+    expect(await why(town, `${molecule}.1`)).toMatch(/^unrouted: .* whoever has its molecule/)
+
     const trace = join(town.city.path, "trace")
     const traced = town.city.with({ env: { GC_WORKFLOW_TRACE: trace } })
     const { workflow_id: run } = await traced.json<{ workflow_id: string }>("sling", "w", loose, "--on", "flow")

@@ -151,6 +151,9 @@ describe("a rig's sessions", () => {
     await city.ok("rig", "restart", "shop")
     await keeper(city, "shop", 2)
     expect([outside, clerk].map(isRunning)).toEqual([true, false])
+    expect(await result(city, "rig status", "shop")).toMatchObject({
+      agents: [{ qualified_name: "shop/clerk-1" }, { template: "shop/dud" }],
+    })
   })
 })
 

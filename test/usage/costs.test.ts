@@ -100,12 +100,14 @@ it("charges each call to the claim that was held at the time, through a restart,
   await town.serve()
   await eventually(async () => expect(await inputs(town)).toEqual({ [run]: 1_000_020, "": 301 }))
 
-  const follower = town.city.start("session", "logs", "worker", "-f", "--tail=1")
+  town.city.write({ "gc-home/secrets.env": "SHOP_TOKEN=only-in-the-file\n" })
+  const reader = town.city.with({ env: { GC_HOME: join(town.city.path, "gc-home") } })
+  const follower = reader.start("session", "logs", "worker", "-f", "--tail=1")
   await follower.printed("Done.")
   append(file, last.slice(30))
-  append(await converse(town, session), answer(town, 50_000).replace("Done.", "Cleared."))
+  append(await converse(town, session), answer(town, 50_000).replace("Done.", "Cleared only-in-the-file."))
   await eventually(async () => expect(await inputs(town)).toEqual({ [run]: 1_000_020, [plain]: 54_000, "": 301 }))
-  await follower.printed("Cleared.")
+  await follower.printed("Cleared [redacted].")
   expect(await town.city.ok("costs", "--by-formula")).toMatch(
     /^- +4 +54301 .* 0\.1006\+ +1\nmend +2 +1000020 .* 2\.0000 +0$/m,
   )

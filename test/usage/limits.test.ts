@@ -20,7 +20,11 @@ const reconfigure = (town: Town, change: (text: string) => string): void =>
 describe("budgets", () => {
   it("spends nothing while idle, hands out no work past an agent's budget, and goes on the next day", async () => {
     const town = await openTown(
-      { "agents/worker/agent.toml": 'provider = "claude"\nmin_active_sessions = 1\nbudget_tokens = 100', ...CANARY },
+      {
+        "agents/worker/agent.toml": 'provider = "claude"\nmin_active_sessions = 1\nbudget_tokens = 100',
+        "formulas/f.toml": workflow("f", step("a")),
+        ...CANARY,
+      },
       { config: provider("claude") },
     )
     town.clock.skip(DAY_MS - (town.clock.now() % DAY_MS))
@@ -48,6 +52,10 @@ describe("budgets", () => {
     ])
     expect([hook.code, mail, await town.states()]).toEqual([1, [why], { "worker-1": "active" }])
     for (const said of [claim.stderr, status.stdout, asked.stdout]) expect(said).toContain(why)
+    const { root_id: root } = await town.city.json<{ root_id: string }>("formula", "cook", "f")
+    await me.ok("mol", "attach", root)
+    expect(await town.bead(`${root}.1`)).toMatchObject({ status: "open" })
+    await town.city.ok("run", "cancel", root)
 
     town.clock.skip(DAY_MS)
     await eventually(async () => expect(await holds(town)).toEqual([]))
@@ -99,6 +107,13 @@ describe("budgets", () => {
     reconfigure(town, (text) => text.replace("1.5", "3"))
     await eventually(async () => expect(await holds(town)).toEqual([]))
     expect((await town.bead((await me.ok("hook", "--claim")).trim())).step!.name).toBe("spout")
+
+    append(await converse(town, session), answer(town, 1_000_000, "new"))
+    await eventually(async () => expect(await holds(town)).toEqual([`run ${run} has reached its budget of $3`]))
+    await town.city.ok("run", "pause", run)
+    reconfigure(town, (text) => text.replace("run_usd = 3", "run_usd = 9"))
+    await eventually(async () => expect(await holds(town)).toEqual([]))
+    expect(await town.city.json("run", "resume", run)).toMatchObject({ changed: true })
   })
 })
 
@@ -130,6 +145,7 @@ it("moves to the fallback provider with its claim, and back once the quota has r
   await town.becomes({ "worker-1": "draining" })
   town.clock.skip(15 * MINUTE)
   await caughtUp(town)
+  expect(await town.states()).toEqual({ "worker-1": "draining" })
   await town.as(second).ok("bd", "close", id)
   await town.inTime(10_000, async () => expect((await town.sessions())[0]).toMatchObject({ provider: "main" }))
   expect([(await town.run(readCensus)).troubles, await town.events("session.crashed")]).toEqual([{}, []])

@@ -34,7 +34,11 @@ export const listGates = (
     where: (bead) => isOfType(bead, type) && belongsTo(place, bead.id),
   })
 
-export const resolveGate = (id: string, reason: string | undefined): Effect.Effect<Bead, GcError, Ledger> =>
+export const resolveGate = (
+  id: string,
+  reason: string | undefined,
+  session: string | undefined,
+): Effect.Effect<Bead, GcError, Ledger> =>
   commit((draft) => {
     const bead = draft.get(id)
     if (bead.type !== "gate") throw new Refusal("invalid_argument", `${id} is a ${bead.type}, not a gate.`)
@@ -42,7 +46,7 @@ export const resolveGate = (id: string, reason: string | undefined): Effect.Effe
       throw new Refusal("conflict", `${id} has closed already, with the outcome ${bead.metadata[Key.outcome]}.`)
     if (isClosed(bead)) return bead
     const details = reason === undefined ? undefined : { closeReason: reason }
-    return updateBead(draft, id, { status: "closed", setMetadata: { [Key.outcome]: "pass" }, details })
+    return updateBead(draft, id, { status: "closed", setMetadata: { [Key.outcome]: "pass" }, details }, { session })
   })
 
 const PER_COMMIT = 256

@@ -4,6 +4,7 @@ import { attemptPromise } from "../../base/attempt.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
 import { orderedId } from "../../base/ids.ts"
 import { ConvergenceKey } from "../../base/keys.ts"
+import { checkNotOwnJudge } from "../../engine/beads/authority.ts"
 import type { Judgement } from "../../engine/control/check.ts"
 import { failGate, openGate } from "../../engine/control/gate.ts"
 import { cancelRun, runRoot } from "../../engine/flow/runs.ts"
@@ -25,6 +26,7 @@ export type Word = "approve" | "iterate" | "stop"
 export const steerLoop = (
   id: string,
   word: Word,
+  session: string | undefined,
   feedback = "Another iteration was asked for.",
 ): Effect.Effect<void, GcError, Ledger> =>
   commit((draft) => {
@@ -33,6 +35,7 @@ export const steerLoop = (
     if (ending !== undefined) throw new Refusal("conflict", `${id} has ended: ${ending}.`)
     if (word === "stop") return void cancelRun(draft, id)
     if (!gate) throw new Refusal("conflict", `${id} is not waiting for a person: it is ${state}.`)
+    checkNotOwnJudge(draft, gate, { session })
     if (word === "approve") openGate(draft, gate, undefined)
     else if (iteration.step.round! < most) failGate(draft, gate, feedback)
     else throw new Refusal("conflict", `${id} has had all ${most} of its iterations. Approve it, or stop it and retry.`)

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import { attempt, attemptToEnd } from "../../base/attempt.ts"
 import { Refusal } from "../../base/errors.ts"
 import { orderedId } from "../../base/ids.ts"
-import { redactTail, secretsIn } from "../../base/secrets.ts"
+import { redactTail } from "../../base/secrets.ts"
 import { Processes } from "../../engine/processes.ts"
 import type { Roster } from "../config/agents.ts"
 import type { City } from "../config/city.ts"
@@ -14,6 +14,7 @@ import { Section } from "../config/section.ts"
 import { commandEnvironment, packName, pathAt } from "../packs/commands.ts"
 import type { Pack } from "../packs/graph.ts"
 import { foldersIn } from "../packs/walk.ts"
+import { knownSecrets } from "../supervisor/environment.ts"
 import type { Check, Probe, Verdict } from "./check.ts"
 
 const KEEP_BYTES = 2 ** 20
@@ -34,7 +35,9 @@ const execute = (city: City, pack: Pack, program: string, gc: string): Probe<{ c
       const message = ran.code === "EACCES" ? `${program} is not executable. Run chmod +x on it.` : ran.message
       return yield* new Refusal("not_found", message)
     }
-    const said = [ran.stdout, ran.stderr].flatMap((text) => redactTail(text, secretsIn(env), KEEP_BYTES).split("\n"))
+    const said = [ran.stdout, ran.stderr].flatMap((text) =>
+      redactTail(text, knownSecrets(process.env, env), KEEP_BYTES).split("\n"),
+    )
     return { code: ran.exitCode, lines: said.map((line) => line.trim()).filter(Boolean) }
   })
 

@@ -38,6 +38,12 @@ export const sourceOfMolecule = (caller: Caller, id: string): Effect.Effect<Sour
         const [run] = await store.runs([root.id])
         return madeSource((JSON.parse((await store.recipe(run!.recipe))!) as Bundle).formulas[0]!.document)
       })
+    const gate = beads.find(({ type }) => type === "gate")
+    if (gate)
+      return yield* new Refusal(
+        "invalid_argument",
+        `${gate.id} is a gate. In a formula a gate is a key of a step, so write this one by hand.`,
+      )
     const nodes = yield* graphOf(beads.map((bead) => bead.id))
     const ids = new Map(nodes.map(({ bead }, at) => [bead.id, `step-${at + 1}`]))
     const steps = nodes.map(({ bead: { id: own, title, description, labels }, blockedBy }) => ({

@@ -8,6 +8,7 @@ import { secretsIn } from "../../base/secrets.ts"
 import { configuredWorkDir } from "../prompts/variables.ts"
 import { chooseRuntime } from "../runtime/choose.ts"
 import type { RuntimeChoice, SessionSpec } from "../runtime/service.ts"
+import { asServed, knownSecrets } from "../supervisor/environment.ts"
 import { journalsOf, type Source, sourceOf } from "../transcripts/source.ts"
 import { acpOf } from "./acp.ts"
 import { commandOf } from "./command.ts"
@@ -59,11 +60,11 @@ export const runtimeOf = ({ city }: Roster, agent: Agent, env: NodeJS.ProcessEnv
 
 /** What to hide in all that a session of this agent shows. Longest first. */
 export const secretsOf = (roster: Roster, agent: Agent, env: NodeJS.ProcessEnv): Array<string> => {
-  const own = leniently(() => agentEnvironment(roster, agent, harnessOf(roster, agent), env), {})
+  const own = leniently(() => agentEnvironment(roster, agent, harnessOf(roster, agent), asServed(env)), {})
   const upstream = leniently(() => upstreamOf(roster, agent), undefined)
   // An upstream may put its key in a variable of any name.
   const keys = ["api_key", "auth_token"].map((field) => ({ [field]: own[upstream?.text(`${field}_env`) ?? ""] }))
-  return [...new Set(secretsIn(env, own, ...keys))]
+  return [...new Set(knownSecrets(env, own, ...keys))]
 }
 
 /** Throws a `GcError` that says what to change. */

@@ -10,7 +10,9 @@ import { BRIEF, findOwn, putOwn } from "../../engine/own.ts"
 import type { Store } from "../../engine/store.ts"
 import type { Caller } from "../caller.ts"
 import { continueGroup } from "../hook.ts"
+import { censusOf } from "../sessions/census.ts"
 import { countClaim, sessionIn, standingOf } from "../sessions/standing.ts"
+import { holdOn } from "../usage/holds.ts"
 import { attachmentId, freeSteps, heldSteps, isHandwork, moleculeFor, namesOf, type View } from "./view.ts"
 
 export type Change<A> = Effect.Effect<A, GcError, Store | Ledger>
@@ -30,11 +32,12 @@ export const checkNotStale = (draft: Draft, { life }: Caller): void => {
     throw new Refusal("conflict", "this session has been stopped, so it can change no molecule.")
 }
 
-/** The step that the caller holds, after claiming one if it had none. A draining session is given no new work. */
+/** The step that the caller holds, after claiming one if it had none. A session that is draining, or over budget, gets no new work. */
 export const takeNext = (draft: Draft, caller: Caller, earlier: View): Bead | undefined => {
   const [view, session, names] = [refreshed(draft, earlier), sessionIn(draft, caller.life), namesOf(caller)]
   const [[held], [free]] = [heldSteps(caller, view), freeSteps(caller, view, draft.now)]
   if (held || !free || standingOf(session, caller.life) !== "serving") return held
+  if (session && holdOn(censusOf(draft), { agent: session.template }, draft.now)) return undefined
   const assignee = names.includes(free.assignee) ? free.assignee : names[0]!
   if (free.assignee !== "" && free.assignee !== assignee) updateBead(draft, free.id, { assignee })
   const claimed = claimBead(draft, free.id, assignee, caller.stamps)

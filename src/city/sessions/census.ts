@@ -3,7 +3,7 @@
 import type { Draft } from "../../engine/ledger/draft.ts"
 import { findOwn, putOwn } from "../../engine/own.ts"
 import type { RuntimeChoice, Session as Process } from "../runtime/service.ts"
-import type { Holding } from "../usage/holds.ts"
+import { type Holding, holdOn } from "../usage/holds.ts"
 import type { Trouble } from "./trouble.ts"
 
 export const CENSUS = "gc:census"
@@ -40,6 +40,14 @@ export const takeTurn = (draft: Draft, seen: number): boolean => {
   if (censusOf(draft).version !== seen) return false
   changeCensus(draft, () => ({ version: seen + 1 }))
   return true
+}
+
+/** A run that a person has paused stays so when the budget that also holds it is raised. */
+export const keepPaused = (draft: Draft, runId: string): void => {
+  const { holds = [] } = censusOf(draft)
+  const hold = holdOn({ holds }, { run: runId }, draft.now)
+  if (hold?.paused)
+    changeCensus(draft, () => ({ holds: holds.map((one) => (one === hold ? { ...one, paused: false } : one)) }))
 }
 
 export const troubleOf = ({ troubles }: Census, agent: string): Trouble | undefined =>

@@ -2,7 +2,7 @@
 import { holdOn, standingHolds, whyHeld, whyWithheld } from "../usage/holds.ts"
 import { troubleOf } from "./census.ts"
 import type { Roll } from "./read.ts"
-import { type Identity, isServing, namesOf, type Session, sleepsOnWait } from "./record.ts"
+import { type Identity, isServing, type Life, namesOf, type Session, sleepsOnWait } from "./record.ts"
 import type { Policy, Rules } from "./rules.ts"
 import { isTaken, vacancy } from "./seats.ts"
 
@@ -65,6 +65,9 @@ const [ALWAYS, FLOOR] = ["it runs always", "its pool is below its minimum"]
 const isAlways = (policy: Policy | undefined, { alias, origin }: Session): boolean =>
   origin === "named" && Boolean(policy?.named.some((seat) => seat.always && seat.alias === alias))
 
+const isComingBack = ({ ending, drain }: Life): boolean =>
+  ending ? ["restart", "fresh"].includes(ending.next) : ["config", "age", "quota"].includes(drain?.cause ?? "")
+
 /** Why a sleeping session should run, whatever the state of its pool. */
 const ownReason = (session: Session, policy: Policy, duty: Duty): string | undefined => {
   if (session.suspended) return undefined
@@ -118,8 +121,10 @@ const staffAgent = (policy: Policy, roll: Roll, demand: Demand, floor: number, d
         !sleepsOnWait(session)
       )
         queue.shift()
+      // One that is being restarted or renewed keeps its place in the floor.
+      if (shares && isComingBack(session.life)) short--
       // One that has said it is done is asked to stay if the floor needs it.
-      if (shares && session.life.acked && !session.life.drain) duty = { ...duty, kept: short-- > 0 || kept }
+      else if (shares && session.life.acked && !session.life.drain) duty = { ...duty, kept: short-- > 0 || kept }
     } else {
       const reason = ownReason(session, policy, duty)
       if (reason) start(session, reason, own[0] ?? claimed[0] ?? (shares ? queue.shift() : undefined))

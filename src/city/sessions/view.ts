@@ -2,10 +2,11 @@
 import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
 import { type GcError, Refusal } from "../../base/errors.ts"
-import { redact, secretsIn } from "../../base/secrets.ts"
+import { redact } from "../../base/secrets.ts"
 import { readRoster } from "../config/agents.ts"
 import type { City } from "../config/city.ts"
 import type { RuntimeError, RuntimeService, Session as Process } from "../runtime/service.ts"
+import { knownSecrets } from "../supervisor/environment.ts"
 import { hostOf } from "./read.ts"
 import type { Session } from "./record.ts"
 import { agentIn, type Stage } from "./stage.ts"
@@ -38,7 +39,7 @@ export const peekSession = (viewer: Viewer, session: Session, lines: number): Ef
     const { city, env, store } = viewer
     const roster = yield* attempt(() => readRoster(city))
     const agent = agentIn(roster, session)
-    const secrets = [...(agent ? secretsOf(roster, agent, env) : []), ...secretsIn(env, { store })]
+    const secrets = [...(agent ? secretsOf(roster, agent, env) : []), ...knownSecrets(env, { store })]
     return redact(text, secrets).split("\n").slice(-lines).join("\n")
   })
 

@@ -2,6 +2,8 @@
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { parseEnv } from "node:util"
+import { secretsIn } from "../../base/secrets.ts"
+import { gcHome } from "../home.ts"
 
 export type Variables = Readonly<Record<string, string>>
 
@@ -35,6 +37,17 @@ export const withSecretsFile = (home: string, env: Variables): Variables => {
   const text = existsSync(file) ? readFileSync(file, "utf8").replace(/^\uFEFF/, "") : ""
   return { ...withoutCaller(parseEnv(text)), ...env, GC_HOME: home }
 }
+
+/** What a city would have if this command started it. */
+export const asServed = (env: NodeJS.ProcessEnv): Variables =>
+  withSecretsFile(
+    gcHome(env),
+    where(env, () => true),
+  )
+
+/** What a command hides when it shows what a city's programs have printed. Longest first. */
+export const knownSecrets = (env: NodeJS.ProcessEnv, ...more: ReadonlyArray<NodeJS.ProcessEnv>): Array<string> =>
+  secretsIn(env, withSecretsFile(gcHome(env), {}), ...more)
 
 /**
  * What a city gets from the command that starts it. Nothing from an agent, order or step, whose variables hold its

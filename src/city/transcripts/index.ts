@@ -1,11 +1,12 @@
 // What was said in a session, from its program's own transcript. Only the machine that ran it has that.
 import { sha256 } from "../../base/ids.ts"
-import { redact, secretsIn } from "../../base/secrets.ts"
+import { redact } from "../../base/secrets.ts"
 import { readRoster } from "../config/agents.ts"
 import type { City } from "../config/city.ts"
 import { secretsOf } from "../launch/index.ts"
 import type { Session } from "../sessions/record.ts"
 import { agentAt } from "../sessions/stage.ts"
+import { knownSecrets } from "../supervisor/environment.ts"
 import type { Entry, Found } from "./format.ts"
 import { conversationOf, FORMATS, locate, Watcher } from "./locate.ts"
 import { type Cursor, readRows } from "./rows.ts"
@@ -32,7 +33,7 @@ export const openTranscript = (city: City, env: NodeJS.ProcessEnv, changed?: () 
   const secretsFor = ({ template }: Session): Array<string> => {
     const roster = readRoster(city)
     const agent = agentAt(roster, template)
-    return agent ? secretsOf(roster, agent, env) : secretsIn(env)
+    return agent ? secretsOf(roster, agent, env) : knownSecrets(env)
   }
   const next: Reader["next"] = async (session, tail) => {
     const conversation = conversationOf(session)

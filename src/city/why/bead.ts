@@ -96,6 +96,7 @@ const unclaimed = (bead: Bead, roster: Roster | undefined): Inquiry<Answer> =>
         because: `${id} is ready, and is routed to nobody`,
         advice: roster ? `gc sling AGENT ${id}` : `gc bd close ${id}`,
       }
+    if (target === "human") return { code: "assigned", because: `${id} is ready for a person` }
     const session = roster && sessionNamed((yield* readCensus).sessions, target, undefined)
     const agent = roster && (yield* agentFor(roster, session?.template ?? target))
     if (!agent)
@@ -163,6 +164,12 @@ const itself = (bead: Bead, roster: Roster | undefined): Inquiry<Answer> =>
       }
     }
     if (phase === "ready" || bead.step?.action.kind === "molecule") return yield* unclaimed(bead, roster)
+    const root = inRun(bead) && bead.id !== bead.runId ? (yield* getBeads([bead.runId]))[0] : undefined
+    if (root?.step?.action.kind === "molecule" && bead.status === "open") {
+      const why = yield* itself(root, roster)
+      const because = `${bead.id} is for whoever has its molecule, and ${why.because}`
+      return { ...why, because, advice: why.advice ?? `gc mol attach ${root.id}` }
+    }
     return bead.status === "open" || isControl(bead)
       ? { code: "not_work", because: `${bead.id} is a ${bead.type}, which is never offered as work` }
       : {

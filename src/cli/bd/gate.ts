@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import { Key } from "../../base/keys.ts"
 import { checkGates, listGates, resolveGate } from "../../city/beads/gates.ts"
 import { beadsJson } from "../../city/beads/json.ts"
+import { callerOf } from "../../city/caller.ts"
 import { type Bead, isClosed } from "../../engine/bead.ts"
 import { hasFailed } from "../../engine/flow/close.ts"
 import * as argument from "../frontend/argument.ts"
@@ -44,7 +45,9 @@ const resolve = command({
   flags: { reason: flag.text("-r, --reason TEXT", "Why"), json: flag.json },
   run: ({ id, reason, json }) =>
     Effect.gen(function* () {
-      const resolved = Effect.flatMap(resolveGate(id, reason), (bead) => beadsJson([bead]))
+      const resolved = Effect.flatMap(resolveGate(id, reason, callerOf(process.env).session), (bead) =>
+        beadsJson([bead]),
+      )
       const beads = yield* updating(yield* currentWorkspace, resolved)
       yield* confirm(json, beads, `✓ Resolved ${headline(beads[0]!)}`)
     }),

@@ -1,5 +1,16 @@
 // Keeping a line in a shell's start-up file that loads the completion script. All else in the file stays as it is.
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
+import {
+  appendFileSync,
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs"
 import { homedir } from "node:os"
 import { dirname, join } from "node:path"
 import { messageOf, Refusal } from "../../base/errors.ts"
@@ -39,8 +50,11 @@ export const isHooked = (hook: Hook): boolean => rcText(hook).search(OUR_LINE) >
 const rewrite = ({ rc }: Hook, text: string): void => {
   try {
     mkdirSync(dirname(rc), { recursive: true })
-    const [file, mode] = existsSync(rc) ? [realpathSync(rc), statSync(rc).mode] : [rc, 0o644]
+    // This makes the file if it is missing, even at the far end of a link.
+    if (!existsSync(rc)) appendFileSync(rc, "")
+    const [file, { mode }] = [realpathSync(rc), statSync(rc)]
     writeFileSync(`${file}.gc-new`, text, { encoding: "latin1", mode })
+    chmodSync(`${file}.gc-new`, mode)
     renameSync(`${file}.gc-new`, file)
   } catch (error) {
     throw new Refusal("conflict", `${rc} cannot be written: ${messageOf(error)}`)

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { Refusal } from "../../base/errors.ts"
+import { callerOf } from "../../city/caller.ts"
 import { createLoop, retryLoop } from "../../city/converge/create.ts"
 import { steerLoop, type Word } from "../../city/converge/steer.ts"
 import * as argument from "../frontend/argument.ts"
@@ -64,7 +65,7 @@ export const create: Command = command({
 const steer = (word: Word, id: string, json: boolean, said: string, feedback?: string): Action =>
   Effect.flatMap(cityWorkspace, (workspace) =>
     Effect.zipRight(
-      updating(workspace, steerLoop(id, word, feedback)),
+      updating(workspace, steerLoop(id, word, callerOf(process.env).session, feedback)),
       json ? printResult({ bead_id: id, action: word }) : print(`${id} ${said}.`),
     ),
   )

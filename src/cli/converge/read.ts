@@ -3,6 +3,7 @@ import { ConvergenceKey as Is } from "../../base/keys.ts"
 import { listLoops, type Loop, LOOP_STATES, loopMetadata, readLoop } from "../../city/converge/read.ts"
 import { tryScript } from "../../city/converge/steer.ts"
 import { cityVariables } from "../../city/environment.ts"
+import { asServed } from "../../city/supervisor/environment.ts"
 import { belongsTo } from "../../city/workspace.ts"
 import * as argument from "../frontend/argument.ts"
 import { type Command, command } from "../frontend/command.ts"
@@ -94,7 +95,7 @@ export const testing = (which: "gate" | "trigger"): Command =>
         const workspace = yield* cityWorkspace
         const { mode, script, judgement } = yield* updating(
           workspace,
-          tryScript(id, which, cityVariables(workspace.place.city)),
+          tryScript(id, which, cityVariables(workspace.place.city, { env: asServed(process.env) })),
         )
         if (!judgement) {
           const reason = `it has no ${which} script`

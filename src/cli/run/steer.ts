@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { attempt } from "../../base/attempt.ts"
 import { Refusal } from "../../base/errors.ts"
 import { checkSize, parseJson } from "../../base/json.ts"
+import { keepPaused } from "../../city/sessions/census.ts"
 import { retryRun } from "../../engine/flow/reopen.ts"
 import { cancelRun, pauseRun } from "../../engine/flow/runs.ts"
 import { signalRun } from "../../engine/flow/signals.ts"
@@ -58,7 +59,10 @@ export const pause: Command = steering(
   "Start no more steps of a run",
   "Steps that are under way finish. Gates keep counting, but the run's own timeout does not.",
   "Paused",
-  (draft, id) => pauseRun(draft, id, true),
+  (draft, id) => {
+    keepPaused(draft, id)
+    return pauseRun(draft, id, true)
+  },
 )
 
 export const resume: Command = steering(

@@ -1,7 +1,7 @@
 // Who may write what on a bead.
 import { Refusal } from "../../base/errors.ts"
 import { Key, type Metadata } from "../../base/keys.ts"
-import { type Bead, inRun, isClosed, isControl, revise, type Status } from "../bead.ts"
+import { type Bead, inRun, isClosed, isControl, revise, type Status, VERDICT } from "../bead.ts"
 import { hasFailed } from "../flow/close.ts"
 import type { Draft } from "../ledger/draft.ts"
 
@@ -42,6 +42,14 @@ export const checkFence = (bead: Bead, { session, force }: Authority): void => {
   if (bead.status !== "in_progress" || claimant === undefined || session === claimant) return
   if (session === bead.assignee && bead.metadata[Key.sessionId] === undefined) return
   throw new Refusal("conflict", `${bead.id} is claimed by ${bead.assignee}, not by this session.`)
+}
+
+/** A loop that waits for a verdict does not take it from a session that did the work, in whichever of its lives. */
+export const checkNotOwnJudge = (draft: Draft, bead: Bead, { session }: Authority): void => {
+  if (session === undefined || !inRun(bead) || bead.type !== "gate" || bead.step.name !== VERDICT) return
+  const withoutLife = (name: string | undefined): string | undefined => name?.replace(/#\d+$/, "")
+  if (draft.beadsOfRun(bead.runId).some(({ metadata }) => withoutLife(claimantOf(metadata)) === withoutLife(session)))
+    throw new Refusal("conflict", `This session worked on ${bead.runId}, so the verdict is not its to give.`)
 }
 
 export const checkUnblocked = (bead: Bead): void => {

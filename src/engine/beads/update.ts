@@ -23,6 +23,7 @@ import {
   type Authority,
   checkChange,
   checkFence,
+  checkNotOwnJudge,
   checkNotSession,
   checkUnblocked,
   claimantOf,
@@ -131,6 +132,7 @@ export const closeBead = (
   if (isClosed(bead)) return bead
   checkNotSession(bead)
   checkFence(bead, options)
+  checkNotOwnJudge(draft, bead, options)
   if (isGuarded(bead)) {
     const isRoot = bead.id === bead.runId
     if (!isRoot || !options.force) {

@@ -1,7 +1,7 @@
 // A check that a person judges. It waits at a gate of its own after the iteration: opening that passes the check, and
 // rejecting it asks for another iteration.
 import { Key } from "../../base/keys.ts"
-import type { StepBead } from "../bead.ts"
+import { type StepBead, VERDICT } from "../bead.ts"
 import { hasFailed } from "../flow/close.ts"
 import { addBeads } from "../flow/instantiate.ts"
 import type { Draft } from "../ledger/draft.ts"
@@ -29,7 +29,7 @@ export const askForVerdict = (draft: Draft, control: StepBead, iteration: StepBe
   addBeads(draft, { ...site, nested: true, round: 0 }, [
     {
       ref: refOf(control, iteration),
-      name: "verdict",
+      name: VERDICT,
       title: `Judge iteration ${iteration.step.round} of: ${control.title}`,
       description: why,
       notes: "",
