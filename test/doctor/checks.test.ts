@@ -6,7 +6,7 @@ import { makeCity, type Sandbox } from "../support/city.ts"
 import { breaches } from "../support/contract.ts"
 import { eventually } from "../support/engine.ts"
 import { commitFile, makeRepository } from "../support/git.ts"
-import { step, workflow } from "../support/ledger.ts"
+import { session, step, workflow } from "../support/ledger.ts"
 import { hasShared } from "../support/shared.ts"
 import { sql } from "../support/stores.ts"
 import { startCity } from "../support/supervisor.ts"
@@ -193,6 +193,17 @@ describe("gc doctor", () => {
     expect(left.map((line) => line.split(" ")[0])).toEqual([foreign, lost, aside])
     await Promise.all(left.map((line) => city.ok(...line.split(": gc ")[1]!.replace("AGENT", "worker").split(" "))))
     expect((await examine(city)).findings).toEqual({})
+  })
+
+  it("finds a v1 molecule that a pool's session has left, until another attaches", async () => {
+    const old = 'formula = "old"\n[[steps]]\nid = "a"\ntitle = "A"'
+    const city = makeCity({ ...AGENT, "city.toml": CITY, "formulas/old.toml": old })
+    const member = (name: string) => session(city, "worker", name).with({ env: { GC_TEMPLATE: "worker" } })
+    const root = /run ([\w-]+)/.exec(await member("one").ok("formula", "run", "old"))![1]!
+    await city.ok("bd", "update", root, `${root}.1`, "--status=open", "--assignee=")
+    const said = (await examine(city)).said("stranded-work")
+    await member("two").ok(...said.split("run: gc ")[1]!.split(" "))
+    expect((await examine(city)).said("stranded-work")).not.toContain("mol attach")
   })
 
   it("finds steps that wait for a worker, until one runs", async () => {

@@ -35,4 +35,11 @@ it("shows an earlier life's transcript, and its commits in a worktree that has g
     transcript: [{ role: "assistant", text: "Done." }],
   })
   expect(present).toMatchObject({ exit: "RUNNING", hook: [], transcript: [] })
+
+  const inherited = await create(city, "Carried over", "--assignee", "chief")
+  await city.ok("bd", "update", inherited, "--status=in_progress")
+  const second = await town.up("chief", first)
+  await city.ok("session", "reset", "chief")
+  await town.up("chief", second)
+  expect(JSON.stringify((await city.json<{ hook: unknown }>("seance", "chief")).hook)).toContain(inherited)
 })

@@ -5,9 +5,9 @@ import { Key } from "../../base/keys.ts"
 import type { Bead } from "../../engine/bead.ts"
 import { updateBead } from "../../engine/beads/update.ts"
 import { commit } from "../../engine/ledger.ts"
-import { findBeads, listBeads } from "../../engine/read/beads.ts"
+import { beadsOfRun, findBeads, listBeads } from "../../engine/read/beads.ts"
 import { Queue } from "../../queue/queue.ts"
-import { isForAgents } from "../hook.ts"
+import { isForAgents, isMolecule } from "../hook.ts"
 import { SET_ASIDE } from "../sessions/lifecycle.ts"
 import { readCensus } from "../sessions/read.ts"
 import { sessionOf } from "../sessions/record.ts"
@@ -37,6 +37,17 @@ const setAside = Effect.map(listBeads({ ...HEAD, phases: ["ready"], labels: [SET
     ({ id }) => `${id} was set aside for failing its sessions. To retry: gc bd label remove ${id} ${SET_ASIDE}`,
   ),
 )
+
+/** No pool is offered a v1 molecule, so one that its session has left stays where it is. */
+const orphaned = (pools: ReadonlyArray<string>) =>
+  Effect.gen(function* () {
+    if (pools.length === 0) return []
+    const roots = yield* listBeads({ ...HEAD, phases: ["idle"], routes: pools, assignees: [""], where: isMolecule })
+    const left = yield* Effect.filter(roots, ({ id }) =>
+      Effect.map(beadsOfRun(id), (steps) => steps.every(({ status }) => status !== "in_progress")),
+    )
+    return left.map(({ id }) => `${id} is a molecule that its session has left. In another, run: gc mol attach ${id}`)
+  })
 
 const unworked = Effect.gen(function* () {
   const queue = yield* Queue
@@ -73,7 +84,11 @@ export const strandedWork: Check = {
       const found = yield* workspace
       const known = new Set(["", "human", ...roster.agents.map(({ address }) => address)])
       const routes = (yield* readyRoutes(found)).filter((route) => !known.has(route))
-      const [claims, ...others] = yield* reading(found, Effect.all([abandoned, misrouted(routes), setAside, unworked]))
+      const pools = roster.agents.flatMap(({ address, isPool }) => (isPool ? address : []))
+      const [claims, ...others] = yield* reading(
+        found,
+        Effect.all([abandoned, misrouted(routes), orphaned(pools), setAside, unworked]),
+      )
       const left = claims.all
         .slice(0, SHOWN)
         .map(

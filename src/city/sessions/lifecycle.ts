@@ -160,13 +160,14 @@ export const endLife = (
   const aside = failed && next === "rest" ? blame(draft, session, assigned, patience) : []
   // A conversation that cannot be resumed would otherwise fail every start.
   const forgets = next === "fresh" || (failed && life.readyAt === undefined)
+  const inHand = draft.findAll(assigned).flatMap((bead) => (bead?.status === "in_progress" ? bead.id : []))
   const asleep = putSession(draft, {
     ...session,
     life: undefined,
     wake: session.wake || next === "restart" || next === "fresh",
     conversation: forgets ? undefined : session.conversation,
     ended: { reason, failed, at: draft.now, host: life.host, standIn: life.standIn },
-    past: pastWith(session, life, draft.now),
+    past: pastWith(session, { ...life, beads: [...new Set([...(life.beads ?? []), ...inHand])] }, draft.now),
   })
   if (willClose(asleep, ending)) closeSession(draft, asleep, assigned, reason)
   else
