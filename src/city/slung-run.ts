@@ -11,7 +11,7 @@ import type { Store } from "../engine/store.ts"
 import { findAgent, readRoster } from "./config/agents.ts"
 import { placeOfBead, readCity, rigNamed } from "./config/city.ts"
 import { corePackPath } from "./config/packs.ts"
-import type { Subject } from "./sling/request.ts"
+import { PLAIN_SLING, type Subject } from "./sling/request.ts"
 import { sling } from "./sling/sling.ts"
 
 /** Text, whose first line becomes a bead's title; a bead that exists; or a formula that needs no bead. */
@@ -97,6 +97,7 @@ export const slingRun = (
     const slung = yield* sling(
       place,
       {
+        ...PLAIN_SLING,
         target: agent.address,
         subject,
         on: options.on ?? fallback,
@@ -105,14 +106,6 @@ export const slingRun = (
         keepGoing,
         reassign,
         force,
-        scopeKind: undefined,
-        scopeRef: undefined,
-        merge: undefined,
-        noFormula: false,
-        noConvoy: false,
-        owned: false,
-        strict: false,
-        dryRun: false,
       },
       "library",
       request.store,

@@ -140,6 +140,16 @@ describe("gc doctor", () => {
     expect(["imports", "secrets-file", "tools:ready"].map((name) => named(name).fixed)).toEqual([true, true, true])
   })
 
+  it("hides what secrets.env holds, though its own environment lacks it", async () => {
+    const city = makeCity({
+      "city.toml": `${CITY}[[doctor.check]]\nname = "own"\nscript = "own.sh"\n`,
+      "own.sh": "#!/bin/sh\necho found only-in-the-file\nexit 1\n",
+    })
+    mkdirSync(`${city.path}-home`)
+    writeFileSync(`${city.path}-home/secrets.env`, "SHOP_TOKEN=only-in-the-file\n", { mode: 0o600 })
+    expect((await examine(city)).said("local:own")).toContain("found [redacted]")
+  })
+
   it("runs every kind of script, hides secrets in what they say, and ends one that takes too long", async () => {
     const city = makeCity({
       "city.toml": `${CITY}[[doctor.check]]\nname = "own"\nscript = "own.sh"\nfix = "own.sh"\n`,

@@ -11,29 +11,13 @@ import { readRoster } from "../config/agents.ts"
 import type { City } from "../config/city.ts"
 import { launch, prepare, type Prepared } from "../formulas/launch.ts"
 import { slingFormula } from "../sling/decide.ts"
-import type { SlingRequest } from "../sling/request.ts"
+import { PLAIN_SLING, type SlingRequest } from "../sling/request.ts"
 import { prefixOf } from "../workspace.ts"
 import { actorOf, chainMetadata } from "./chain.ts"
 import { chainOf, factsOf, type FiringInput, note } from "./firing.ts"
 import { type FormulaAction, locateFormula } from "./formula.ts"
 import type { Order } from "./order.ts"
 import { idOf } from "./schedule.ts"
-
-const PLAIN_SLING: Omit<SlingRequest, "target" | "subject" | "vars"> = {
-  on: undefined,
-  title: undefined,
-  scopeKind: undefined,
-  scopeRef: undefined,
-  merge: undefined,
-  noFormula: false,
-  noConvoy: false,
-  owned: false,
-  reassign: false,
-  force: false,
-  keepGoing: false,
-  strict: false,
-  dryRun: false,
-}
 
 export const startFormula = async (
   { committer }: LedgerService,

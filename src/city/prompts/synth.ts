@@ -17,6 +17,7 @@ import { applyChanges } from "../edit/index.ts"
 import { newFile } from "../edit/plan.ts"
 import { askOnce } from "../launch/one-shot.ts"
 import { awaitAnswer } from "../sessions/target.ts"
+import { PLAIN_SLING } from "../sling/request.ts"
 import { sling } from "../sling/sling.ts"
 import type { Brief } from "./brief.ts"
 import { PROMPT_FUNCTIONS } from "./functions.ts"
@@ -51,21 +52,11 @@ export const delegate = (
   Effect.gen(function* () {
     const file = join(place.city.path, ".gc", "synth", `${orderedId(role)}.md`)
     const request = (dryRun: boolean) => ({
+      ...PLAIN_SLING,
       target: writer,
       subject: { kind: "formula", formula: "mol-prompt-synth" } as const,
       vars: { meta_prompt_path: file, dest_path: destination.file, synth_role: role },
       title: `Write the prompt for ${role}`,
-      on: undefined,
-      scopeKind: undefined,
-      scopeRef: undefined,
-      merge: undefined,
-      noFormula: false,
-      noConvoy: false,
-      owned: false,
-      reassign: false,
-      force: false,
-      keepGoing: false,
-      strict: false,
       dryRun,
     })
     yield* sling(place, request(true), actor)

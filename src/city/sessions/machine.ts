@@ -6,7 +6,7 @@ import { overdue } from "./deadline.ts"
 import { failover, mayReturn } from "./failover.ts"
 import { isExpected } from "./lifecycle.ts"
 import { NUDGE_LIFE_MS } from "./nudges.ts"
-import { type Drain, type Session, SessionEvent } from "./record.ts"
+import { type Drain, isRenewing, type Session, SessionEvent } from "./record.ts"
 import { isNameless } from "./staffing.ts"
 import {
   afterQuiet,
@@ -119,7 +119,7 @@ const draining: Rule = (turn) => {
       ? { kind: "note", change: { drain: { cause, since: now } }, event: SessionEvent.draining, reason: DRAINS[cause] }
       : { kind: "note", change: { drain: undefined }, event: SessionEvent.undrained, reason: "it is wanted again" }
   if (!life.drain) return undefined
-  const isRenewal = cause === "config" || cause === "age" || cause === "quota"
+  const isRenewal = isRenewing(life.drain)
   const next = !policy ? "close" : isRenewal && session.origin !== "pool" ? "restart" : "rest"
   const stop = end(DRAINS[life.drain.cause], next, cause === "age" ? { event: SessionEvent.maxAgeKilled } : {})
   const since = Math.max(life.drain.since, session.lastNudgeAt ?? 0)

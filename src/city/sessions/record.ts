@@ -44,6 +44,9 @@ export interface Drain {
   readonly since: number
 }
 
+/** Whether it drains only to be replaced by a fresh life. */
+export const isRenewing = ({ cause }: Drain): boolean => cause === "config" || cause === "age" || cause === "quota"
+
 /** From one start of a session until all its processes are gone. */
 export interface Life {
   /** The machine that runs it. */

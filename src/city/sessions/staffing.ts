@@ -2,7 +2,7 @@
 import { holdOn, standingHolds, whyHeld, whyWithheld } from "../usage/holds.ts"
 import { troubleOf } from "./census.ts"
 import type { Roll } from "./read.ts"
-import { type Identity, isServing, type Life, namesOf, type Session, sleepsOnWait } from "./record.ts"
+import { type Identity, isRenewing, isServing, type Life, namesOf, type Session, sleepsOnWait } from "./record.ts"
 import type { Policy, Rules } from "./rules.ts"
 import { isTaken, vacancy } from "./seats.ts"
 
@@ -66,7 +66,7 @@ const isAlways = (policy: Policy | undefined, { alias, origin }: Session): boole
   origin === "named" && Boolean(policy?.named.some((seat) => seat.always && seat.alias === alias))
 
 const isComingBack = ({ ending, drain }: Life): boolean =>
-  ending ? ["restart", "fresh"].includes(ending.next) : ["config", "age", "quota"].includes(drain?.cause ?? "")
+  ending ? ["restart", "fresh"].includes(ending.next) : drain !== undefined && isRenewing(drain)
 
 /** Why a sleeping session should run, whatever the state of its pool. */
 const ownReason = (session: Session, policy: Policy, duty: Duty): string | undefined => {

@@ -27,6 +27,23 @@ export interface SlingRequest {
   readonly dryRun: boolean
 }
 
+/** A sling with no option given. */
+export const PLAIN_SLING: Omit<SlingRequest, "target" | "subject" | "vars"> = {
+  on: undefined,
+  title: undefined,
+  scopeKind: undefined,
+  scopeRef: undefined,
+  merge: undefined,
+  noFormula: false,
+  noConvoy: false,
+  owned: false,
+  reassign: false,
+  force: false,
+  keepGoing: false,
+  strict: false,
+  dryRun: false,
+}
+
 /** What a sling did. */
 export interface Slung {
   readonly beadId: string
